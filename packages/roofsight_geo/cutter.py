@@ -1,0 +1,178 @@
+"""The one cutter: a square picture of each building, for training and for scoring alike."""
+
+import math
+from collections import deque
+from collections.abc import Generator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import Any
+
+import cv2
+import numpy as np
+import shapely
+from numpy.typing import NDArray
+from pydantic import Field
+
+from roofsight_core.documents import Strict
+from roofsight_core.machine import core_count
+from roofsight_geo.cells import Cells, Pixels
+from roofsight_geo.crs import Floats, Ints
+from roofsight_geo.footprints import Footprints
+from roofsight_geo.mosaic import Mosaic
+from roofsight_geo.placement import place_chips, reading_order
+
+LEAST_SEEN = 0.25
+"""Under this share of its footprint, a building cannot be judged."""
+MOSTLY_SEEN = 0.9
+_WHOLLY_SEEN = 0.995
+_MOST_SAMPLES = 16
+
+
+class ChipSpec(Strict):
+    """The footprint's minimum rotated rectangle, grown and warped onto a square."""
+
+    size: int = Field(ge=16, le=1024)
+    grow: float = Field(ge=1, le=4)
+
+
+@dataclass(frozen=True)
+class Chips:
+    rows: Ints
+    """Which footprints these are."""
+    pixels: Pixels
+    """(n, side, side, 3) RGB. Gaps in the imagery are black."""
+    seen: Floats
+    """The share of each footprint that the imagery shows."""
+    raster: Ints
+    """The raster that shows most of it."""
+
+
+def cut_chips(
+    mosaic: Mosaic,
+    footprints: Footprints,
+    spec: ChipSpec,
+    whites: Sequence[float],
+    margin: int = 0,
+    batch: int = 64,
+) -> Generator[Chips, None, None]:
+    """Yield chips in the order that is cheapest to read, cutting ahead in threads.
+
+    Footprints that touch no raster are left out. A ``margin`` adds pixels of surroundings on
+    every side and leaves the middle as it is without one.
+    """
+    cutter = _Cutter(mosaic, footprints, spec, Cells(mosaic.rasters, whites), margin)
+    order = reading_order(mosaic, cutter.placements)
+    threads = core_count()
+    pending: deque[Future[Chips]] = deque()
+    pool = ThreadPoolExecutor(threads)
+    try:
+        for start in range(0, len(order), batch):
+            pending.append(pool.submit(cutter.cut, order[start : start + batch]))
+            if len(pending) > 2 * threads:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+    finally:
+        pool.shutdown(cancel_futures=True)
+        cutter.cells.close()
+
+
+class _Cutter:
+    def __init__(
+        self, mosaic: Mosaic, footprints: Footprints, spec: ChipSpec, cells: Cells, margin: int
+    ) -> None:
+        self.mosaic, self.footprints, self.cells = mosaic, footprints, cells
+        self.side = spec.size + 2 * margin
+        self.scale = spec.grow * self.side / spec.size
+        self.placements = place_chips(mosaic, footprints, self.scale)
+        self.first = np.searchsorted(self.placements.building, np.arange(len(footprints) + 1))
+
+    def cut(self, rows: Ints) -> Chips:
+        pixels = np.empty((len(rows), self.side, self.side, 3), np.uint8)
+        seen, raster = np.empty(len(rows)), np.empty(len(rows), np.int64)
+        for index, row in enumerate(rows):
+            chip, seen[index], raster[index] = self._cut_one(row)
+            cv2.cvtColor(chip, cv2.COLOR_RGBA2RGB, dst=pixels[index])
+        return Chips(rows, pixels, seen, raster)
+
+    def _cut_one(self, row: int) -> tuple[Pixels, float, int]:
+        pairs = list(range(self.first[row], self.first[row + 1]))
+        chip = self._warp(pairs[:1])
+        if chip[..., 3].min() == 255:
+            return chip, 1.0, self.placements.raster[pairs[0]]
+
+        inside = self._footprint_mask(row)
+        shares = [_share(chip, inside)]
+        while shares[-1] < _WHOLLY_SEEN and len(shares) < len(pairs):
+            shares.append(_share(self._warp([pairs[len(shares)]]), inside))
+        best = pairs[int(np.argmax(shares))]
+        if len(pairs) > 1:
+            chip = self._stitch([best, *(pair for pair in pairs if pair != best)])
+        return chip, _share(chip, inside), self.placements.raster[best]
+
+    def _stitch(self, pairs: list[int]) -> Pixels:
+        """Fill each raster's gaps from those after it."""
+        groups: dict[tuple[int, ...], list[int]] = {}
+        for pair in pairs:
+            raster, shrink = self.placements.raster[pair], self._shrink(pair)
+            layout = self.mosaic.layout
+            key = (layout.lattice_of[raster], shrink, *layout.corner[raster] % shrink)
+            groups.setdefault(key, []).append(pair)
+        chip = np.zeros((self.side, self.side, 4), np.float32)
+        for group in groups.values():
+            layer = self._warp(group)
+            # Colours are already weighted by cover, so two halves of a seam add up to one.
+            chip += layer * np.minimum(1, (255 - chip[..., 3:]) / np.maximum(layer[..., 3:], 1))
+        return np.asarray(np.rint(chip).clip(0, 255), np.uint8)
+
+    def _shrink(self, pair: int) -> int:
+        """How much coarser than stored to read."""
+        fineness = np.hypot(*self.placements.frame[pair, 1:].T) / self.side
+        overviews = self.mosaic.rasters[self.placements.raster[pair]].overviews
+        useful = max((f for f in overviews if 2 * f <= fineness.min()), default=1)
+        # An enormous footprint is read coarsely, overviews or not, to bound its memory.
+        bounded = 2 ** math.ceil(math.log2(max(fineness.max() / _MOST_SAMPLES, 1)))
+        return int(max(useful, bounded))
+
+    def _warp(self, pairs: list[int]) -> Pixels:
+        """The chip from rasters that share a pixel grid, the first on top."""
+        rasters, shrink = self.placements.raster[pairs], self._shrink(pairs[0])
+        corners = self.mosaic.layout.corner[rasters]
+        origin, across, down = self.placements.frame[pairs[0]] / shrink
+        origin = origin - corners[0] / shrink
+        low = np.floor(origin + np.minimum(across, 0) + np.minimum(down, 0)).astype(int) - 1
+        high = np.ceil(origin + np.maximum(across, 0) + np.maximum(down, 0)).astype(int) + 1
+
+        windows = (
+            self.cells.window(raster, shrink, *(low - offset), tuple(high - low))
+            for raster, offset in zip(rasters, (corners - corners[0]) // shrink, strict=True)
+        )
+        window = next(windows)
+        for below in windows:
+            window = np.where(window[..., 3:] > 0, window, below)
+
+        # Several samples for each chip pixel, then their mean: fine ridges must not alias.
+        samples = [max(1, math.ceil(math.hypot(*v) / self.side - 0.25)) for v in (across, down)]
+        size = (samples[0] * self.side, samples[1] * self.side)
+        across, down = across / size[0], down / size[1]
+        matrix = np.column_stack([across, down, origin - low + (across + down) / 2 - 0.5])
+        chip = cv2.warpAffine(window, matrix, size, flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP)
+        return np.asarray(cv2.resize(chip, (self.side,) * 2, interpolation=cv2.INTER_AREA))
+
+    def _footprint_mask(self, row: int) -> NDArray[np.bool_]:
+        outline = outline_in_chip(self.footprints, row, self.scale, self.side)
+        y, x = np.mgrid[: self.side, : self.side] + 0.5
+        mask = shapely.contains_xy(outline, x, y)
+        if not mask.any():  # A thin ring may hold no pixel's centre.
+            mask = shapely.contains_xy(outline.buffer(1), x, y)
+        return np.asarray(mask)
+
+
+def outline_in_chip(footprints: Footprints, row: int, scale: float, side: int) -> Any:
+    """A footprint in the pixels of its chip."""
+    to_chip = np.linalg.inv(footprints.axes[row] * scale / side)
+    return shapely.transform(footprints.outlines[row], lambda points: points @ to_chip + side / 2)
+
+
+def _share(chip: Pixels, inside: NDArray[np.bool_]) -> float:
+    return float(chip[..., 3][inside].mean() / 255)

@@ -1,0 +1,72 @@
+"""The columns of an inventory."""
+
+from collections.abc import Mapping
+from enum import StrEnum
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from roofsight_core.progress import note
+from roofsight_geo.crs import Floats
+from roofsight_geo.cutter import LEAST_SEEN, MOSTLY_SEEN
+from roofsight_geo.layer_files import free_name
+
+STATUS, SOURCE, SEEN, MODEL = "roof_status", "roof_source", "roof_seen", "roof_model"
+PREDICTION, CONFIDENCE, PROBABILITY = "_pred", "_conf", "_p_"
+_KEPT = "_input"
+
+
+class Status(StrEnum):
+    OK = "ok"
+    PARTIAL = "partial"
+    NO_DATA = "no_data"
+    BAD_GEOMETRY = "bad_geometry"
+
+
+UNJUDGED = (Status.NO_DATA.value, Status.BAD_GEOMETRY.value)
+
+
+def statuses(usable: NDArray[np.bool_], seen: Floats) -> NDArray[Any]:
+    return np.select(
+        [~usable, seen < LEAST_SEEN, seen < MOSTLY_SEEN],
+        [Status.BAD_GEOMETRY.value, Status.NO_DATA.value, Status.PARTIAL.value],
+        Status.OK.value,
+    )
+
+
+def target_columns(target: str, classes: list[str], probabilities: Floats) -> dict[str, Any]:
+    """One target's columns, from probabilities that are NaN where nothing was judged."""
+    judged = ~np.isnan(probabilities[:, 0])
+    likeliest = np.array(classes, object)[np.nan_to_num(probabilities).argmax(axis=1)]
+    rounded = probabilities.round(6)
+    return {
+        target + PREDICTION: pd.array(np.where(judged, likeliest, None), dtype="string"),
+        target + CONFIDENCE: rounded.max(axis=1),
+        **{target + PROBABILITY + name: rounded[:, i] for i, name in enumerate(classes)},
+    }
+
+
+def with_columns(frame: Any, columns: Mapping[str, Any]) -> Any:
+    """The user's frame with ours added. A column of theirs that clashes is kept, renamed."""
+    ours = {name.casefold() for name in columns}
+    renamed: dict[str, str] = {}
+    for name in frame.columns:
+        if str(name).casefold() in ours:
+            renamed[name] = free_name(name, [*frame.columns, *columns, *renamed.values()], _KEPT)
+    if renamed:
+        pairs = ", ".join(f"{old} as {new}" for old, new in renamed.items())
+        note(f"The footprints have columns named like the inventory's. Kept {pairs}.")
+    added = pd.DataFrame(dict(columns)).set_axis(frame.index)
+    return pd.concat([frame.rename(columns=renamed), added], axis=1)
+
+
+def targets_of(frame: Any) -> dict[str, list[str]]:
+    """The targets that an inventory predicts, each with its classes."""
+    names = [str(name) for name in frame.columns if not str(name).endswith(_KEPT)]
+    targets = [name.removesuffix(PREDICTION) for name in names if name.endswith(PREDICTION)]
+    return {
+        target: [n.removeprefix(prefix) for n in names if n.startswith(prefix)]
+        for target, prefix in ((target, target + PROBABILITY) for target in targets)
+    }

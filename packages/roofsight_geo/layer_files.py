@@ -1,0 +1,154 @@
+"""Write a layer in the format that its extension names, whole or not at all."""
+
+import json
+import sqlite3
+import warnings
+from collections.abc import Iterable
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyogrio
+import shapely
+from pyogrio.errors import DataLayerError, DataSourceError
+
+from roofsight_core.errors import InputError
+from roofsight_core.files import StrPath, check_output_file, publish, scratch_beside
+from roofsight_geo.crs import LONLAT
+from roofsight_geo.layers import PARQUET_SUFFIXES
+
+_FORMULA = r"^(?=[=@\t\r]|[+-](?![\d.]+$))"
+
+
+def check_layer_output(out: Path, overwrite: bool, inputs: Iterable[StrPath]) -> None:
+    if out.suffix.lower() not in _WRITERS:
+        raise InputError(f"{out} has no known format. End --out in one of {', '.join(_WRITERS)}.")
+    check_output_file(out, overwrite, inputs)
+
+
+def write_layer(frame: Any, out: Path) -> Path:
+    """Write the frame and return where it went, which is not ``out`` if that is locked."""
+    with scratch_beside(out) as draft:
+        try:
+            _WRITERS[out.suffix.lower()](frame, draft, out)
+        except (DataSourceError, DataLayerError, sqlite3.Error) as error:
+            raise InputError(f"Cannot write {out}: {error}. Choose another --out.") from error
+        written = publish(draft, out)
+        if (projection := draft.with_suffix(".prj")).exists():
+            projection.replace(written.with_suffix(".prj"))
+    return written
+
+
+def free_name(name: str, taken: Iterable[object], ending: str = "_") -> str:
+    """``name``, lengthened until it differs from those taken in more than letter case."""
+    folded = {str(other).casefold() for other in taken}
+    while name.casefold() in folded:
+        name += ending
+    return name
+
+
+def _geopackage(frame: Any, draft: Path, out: Path) -> None:
+    if out.exists():  # Its other layers, and QGIS's styles, stay.
+        with closing(sqlite3.connect(out)) as old, closing(sqlite3.connect(draft)) as new:
+            old.backup(new)
+    names: list[str] = []
+    for name in frame.columns:  # SQLite cannot tell "Name" from "name".
+        names.append(free_name(str(name), names))
+    geometry = names[frame.columns.get_loc(frame.geometry.name)]
+    frame = frame.set_axis(names, axis=1).set_geometry(geometry)
+    # GDAL makes a column called fid the key, and would sort the rows by it.
+    key = frame.get("fid")
+    is_key = key is not None and key.dtype.kind == "i" and key.notna().all()
+    is_key = is_key and key.is_unique and key.is_monotonic_increasing and (key > 0).all()
+    options = {
+        "FID": "fid" if is_key else free_name("fid", names),
+        "GEOMETRY_NAME": free_name("geom", set(names) - {geometry}),
+    }
+    _with_gdal(frame, draft, "GPKG", options)
+
+
+def _geojson(frame: Any, draft: Path, out: Path) -> None:
+    if frame.crs.to_authority() is None:
+        raise InputError(f"{out} cannot name the footprints' CRS. Write a .gpkg instead.")
+    _with_gdal(frame, draft, "GeoJSON", {"SIGNIFICANT_FIGURES": "17"})
+
+
+def _flatgeobuf(frame: Any, draft: Path, out: Path) -> None:
+    # The index would sort the rows, and refuse those with no geometry.
+    _with_gdal(frame, draft, "FlatGeobuf", {"SPATIAL_INDEX": "NO"})
+
+
+def _parquet(frame: Any, draft: Path, out: Path) -> None:
+    frame.to_parquet(draft, index=False)
+
+
+def _csv(frame: Any, draft: Path, out: Path) -> None:
+    table = pd.DataFrame(_flattened(frame).drop(columns=frame.geometry.name))
+    for name in table.columns:
+        if pd.api.types.is_string_dtype(table[name].dtype) or table[name].dtype == "category":
+            table[name] = _defused(table[name])
+    table.columns = _defused(table.columns.to_series())
+    wkt = shapely.to_wkt(np.asarray(frame.geometry.values), rounding_precision=-1)
+    table.insert(len(table.columns), free_name("geometry", table.columns), wkt)
+    table.to_csv(draft, index=False, encoding="utf-8-sig")  # The mark tells Excel the encoding.
+    if not frame.crs.equals(LONLAT, ignore_axis_order=True) or out.with_suffix(".prj").exists():
+        _write_projection(frame.crs, draft, out)
+
+
+def _write_projection(crs: Any, draft: Path, out: Path) -> None:
+    if not out.with_suffix(".shp").exists():
+        draft.with_suffix(".prj").write_text(crs.to_wkt("WKT1_GDAL") or crs.to_wkt(), "utf-8")
+    elif not crs.equals(pyogrio.read_info(out.with_suffix(".shp"))["crs"] or LONLAT):
+        raise InputError(f"{out} would share its .prj with a shapefile. Choose another --out.")
+
+
+def _defused(text: Any) -> Any:
+    """Put an apostrophe before what a spreadsheet would run as a formula."""
+    return text.astype("string[python]").str.replace(_FORMULA, "'", regex=True)
+
+
+def _flattened(frame: Any) -> Any:
+    """Lists and records as JSON text, and mixed columns as text, for formats without them."""
+    frame = frame.copy(deep=False)
+    for name in frame.columns:
+        column = frame[name]
+        if column.dtype == "geometry" and name != frame.geometry.name:
+            frame[name] = column.to_wkt()
+        elif column.dtype == object:
+            kind = pd.api.types.infer_dtype(column)
+            if kind.startswith("mixed") or kind in ("empty", "unknown-array"):
+                frame[name] = column.map(_as_text, na_action="ignore").astype("string")
+    return frame
+
+
+def _as_text(value: Any) -> str:
+    if not isinstance(value, list | dict | tuple | np.ndarray):
+        return str(value)
+    return json.dumps(
+        value, ensure_ascii=False, default=lambda v: v.tolist() if hasattr(v, "tolist") else str(v)
+    )
+
+
+def _with_gdal(frame: Any, draft: Path, driver: str, options: dict[str, str]) -> None:
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "'crs' was not provided")
+        pyogrio.write_dataframe(
+            _flattened(frame).reset_index(drop=True),
+            draft,
+            layer=draft.stem,
+            driver=driver,
+            layer_options=options,
+            promote_to_multi=False,
+            use_arrow=True,
+        )
+
+
+_WRITERS = {
+    ".gpkg": _geopackage,
+    **dict.fromkeys(PARQUET_SUFFIXES, _parquet),
+    ".geojson": _geojson,
+    ".fgb": _flatgeobuf,
+    ".csv": _csv,
+}

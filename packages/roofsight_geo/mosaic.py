@@ -1,0 +1,148 @@
+"""Many rasters as one picture of the ground."""
+
+import os
+from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import PurePath
+from typing import Any
+
+import numpy as np
+import shapely
+
+from roofsight_core.errors import InputError
+from roofsight_core.files import StrPath
+from roofsight_core.machine import core_count
+from roofsight_geo.crs import LONLAT, Floats, Ints, is_in_degrees, reproject, unwrap
+from roofsight_geo.radiometry import white_levels
+from roofsight_geo.raster import Raster, quiet_about_georeferencing, read_header
+from roofsight_geo.sources import find_rasters, is_url
+
+_ALIGNED_PX = 0.05
+_RING = np.array([[0, 0], [1, 0], [1, 1], [0, 1], [0, 0]], float)
+_OUTLINE = np.concatenate([np.linspace(*_RING[i : i + 2], 8, endpoint=False) for i in range(4)])
+
+
+@dataclass(frozen=True)
+class Lattice:
+    """A pixel grid that tiles share, so that they are stitched before any resampling."""
+
+    crs: str
+    transform: Any
+
+    def pixels(self, lonlat: Floats, near: Floats) -> Floats:
+        """Pixel positions of points (n, k, 2) that lie on rasters at longitudes ``near`` (n)."""
+        points = reproject(lonlat, LONLAT, self.crs)
+        if is_in_degrees(self.crs):
+            points = unwrap(points, near[:, None])
+        a, b, c, d, e, f = self.transform[:6]
+        return np.asarray((points - (c, f)) @ np.linalg.inv([[a, d], [b, e]]))
+
+
+@dataclass(frozen=True)
+class Layout:
+    lattices: list[Lattice]
+    lattice_of: Ints
+    corner: Ints
+    """Each raster's first column and row on its lattice."""
+    size: Ints
+    outlines: Any
+    """Each raster's edge in longitude and latitude."""
+
+
+@dataclass(frozen=True)
+class Mosaic:
+    """Rasters in order of priority: where they overlap, a later one is preferred."""
+
+    rasters: tuple[Raster, ...]
+    white_level: float | None = None
+
+    @property
+    def files(self) -> list[str]:
+        return [file for raster in self.rasters for file in raster.files]
+
+    @cached_property
+    def names(self) -> list[str]:
+        """File names, with just enough folders to tell them apart, and no URL's credentials."""
+        parts = [
+            PurePath(path.split("?")[0].rsplit("@")[-1] if is_url(path) else path).parts
+            for path in (raster.path for raster in self.rasters)
+        ]
+        depth = 1
+        while len({path[-depth:] for path in parts}) < len(set(parts)):
+            depth += 1
+        return ["/".join(path[-depth:]) for path in parts]
+
+    @cached_property
+    def layout(self) -> Layout:
+        return _lay_out(self.rasters)
+
+    def whites(self, trained: Mapping[str, float]) -> list[float]:
+        if self.white_level:
+            return [255.0 if r.is_eight_bit else self.white_level for r in self.rasters]
+        return white_levels(self.rasters, trained)
+
+
+def open_mosaic(
+    sources: StrPath | Sequence[StrPath],
+    assume_crs: str | None = None,
+    bands: Sequence[int] | None = None,
+    white_level: float | None = None,
+) -> Mosaic:
+    """Read the headers of every raster named. The gates then say whether they are usable."""
+    paths = find_rasters(as_list(sources))
+    if not paths:
+        raise InputError("No imagery was given. Name a file, folder, glob or URL with --image.")
+    if white_level is not None and not 0 < white_level < np.inf:
+        raise InputError("--white-level takes the pixel value of white, such as 2047.")
+    chosen = tuple(bands) if bands else None
+    with quiet_about_georeferencing(), ThreadPoolExecutor(core_count()) as pool:
+        rasters = tuple(pool.map(lambda path: read_header(path, assume_crs, chosen), paths))
+    return Mosaic(rasters, white_level)
+
+
+def as_list(sources: StrPath | Sequence[StrPath]) -> list[str]:
+    several = [sources] if isinstance(sources, str | os.PathLike) else sources
+    return [os.fspath(source) for source in several]
+
+
+def _lay_out(rasters: Sequence[Raster]) -> Layout:
+    lattices: list[Lattice] = []
+    by_phase: dict[tuple[Any, ...], list[int]] = {}
+    first_of_kind: dict[tuple[Any, ...], Any] = {}
+    lattice_of, corners, outlines = [], [], []
+    for raster in rasters:
+        transform, size = raster.transform, (raster.width, raster.height)
+        step = abs(transform.determinant) ** 0.5
+        shape = tuple(round(transform[i] / step, 4) + 0.0 for i in (0, 1, 3, 4))
+        kind = (raster.crs, f"{step:.4g}", shape)
+        # The phase only shortens the search: thousands of unaligned tiles must not be quadratic.
+        position = ~first_of_kind.setdefault(kind, transform) * (transform.c, transform.f)
+        phase = tuple(round(value * 8) % 8 for value in position)
+        known = by_phase.setdefault((*kind, *phase), [])
+        for index in known[::-1][:16]:
+            if (corner := _corner_on(lattices[index], raster)) is not None:
+                break
+        else:
+            index, corner = len(lattices), (0, 0)
+            known.append(index)
+            lattices.append(Lattice(str(raster.crs), transform))
+        lattice_of.append(index)
+        corners.append(corner)
+        ring = raster.lonlat(_OUTLINE * size)
+        ring = ring[np.isfinite(ring).all(axis=1)]
+        outlines.append(shapely.Polygon(unwrap(ring, ring[0, 0]) if len(ring) > 2 else None))
+    sizes = np.array([(raster.width, raster.height) for raster in rasters])
+    return Layout(lattices, np.array(lattice_of), np.array(corners), sizes, np.array(outlines))
+
+
+def _corner_on(lattice: Lattice, raster: Raster) -> tuple[int, int] | None:
+    """Where the raster starts on the lattice, or None if its pixels are not the lattice's."""
+    relative = ~lattice.transform * raster.transform
+    left, top = round(relative.c), round(relative.f)
+    for x, y in ((0, 0), (raster.width, 0), (0, raster.height)):
+        column, row = relative * (x, y)
+        if max(abs(column - left - x), abs(row - top - y)) > _ALIGNED_PX:
+            return None
+    return left, top
