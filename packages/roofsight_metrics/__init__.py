@@ -1,0 +1,1 @@
+"""Scores, intervals, calibration and splits."""
