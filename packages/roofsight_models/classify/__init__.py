@@ -1,0 +1,1 @@
+"""Classify a chip of each building, with one head for each target."""

@@ -1,0 +1,35 @@
+"""Vary a whole batch of chips at once, as other flights and other mappers would."""
+
+import torch
+from torch import Tensor
+
+
+def jostle(chips: Tensor, size: int, shift_px: Tensor) -> Tensor:
+    """Crop chips that have a margin to ``size``, flipped, turned and, half of them, off centre.
+
+    ``shift_px`` (n, 2) is how far a footprint may be off, across and down, in each chip's pixels.
+    """
+    count, device = len(chips), chips.device
+    margin = (chips.shape[1] - size) // 2
+    offset = torch.randn(count, 2) * shift_px / 2 * (torch.rand(count, 1) < 0.5)
+    start = margin + offset.round().clamp(-margin, margin).long()
+    steps = torch.arange(size)
+    lines = start[..., None] + torch.where(torch.rand(count, 2, 1) < 0.5, steps, steps.flip(0))
+    columns, rows = lines.to(device).unbind(1)
+    cropped = chips[
+        torch.arange(count, device=device)[:, None, None], rows[..., None], columns[:, None]
+    ]
+    turned = (torch.rand(count, 1, 1, 1) < 0.5).to(device)
+    return torch.where(turned, cropped.transpose(1, 2), cropped)
+
+
+def relight(chips: Tensor, strength: float) -> Tensor:
+    """Vary exposure, contrast, colour cast and saturation. Values stay within 0 to 255."""
+
+    def factor(channels: int, share: float) -> Tensor:
+        draw = torch.rand(len(chips), 1, 1, channels) * 2 - 1
+        return (draw * strength * share).exp().to(chips.device)
+
+    pixels = (chips / 255) ** factor(1, 1) * factor(1, 1) * factor(3, 0.3)
+    grey = pixels.mean(dim=-1, keepdim=True)
+    return (grey + (pixels - grey) * factor(1, 1)).clamp(0, 1) * 255

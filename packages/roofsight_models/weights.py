@@ -1,0 +1,43 @@
+"""Pretrained weights, from the Hugging Face hub or from a folder."""
+
+from pathlib import Path
+
+import timm
+from huggingface_hub import hf_hub_download, try_to_load_from_cache
+
+from roofsight_core.documents import suggest
+from roofsight_core.errors import InputError
+from roofsight_core.progress import note
+
+_HUB_FILE = "model.safetensors"
+
+
+def weights_name(backbone: str) -> str:
+    return f"{backbone}.safetensors"
+
+
+def find_weights(backbone: str, folder: Path | None) -> Path:
+    """The backbone's weights. The network is used only where no copy is at hand."""
+    known = timm.list_pretrained()
+    if backbone not in known:
+        raise InputError(
+            f"timm has no pretrained network '{backbone}'. {suggest(backbone, known)} "
+            "See train.backbone in params.yaml."
+        )
+    fill = f"`roofsight weights --backbone {backbone} --out DIR` on a machine with internet"
+    if folder is not None:
+        if not (path := folder / weights_name(backbone)).is_file():
+            raise InputError(f"{folder} has no pretrained weights for {backbone}. Run {fill}.")
+        return path
+    repository = timm.get_pretrained_cfg(backbone).hf_hub_id or f"timm/{backbone}"
+    if isinstance(cached := try_to_load_from_cache(repository, _HUB_FILE), str):
+        return Path(cached)
+    note(f"Downloading the pretrained weights of {backbone} from the Hugging Face hub.")
+    try:
+        return Path(hf_hub_download(repository, _HUB_FILE))
+    except Exception as error:  # The hub's client raises many kinds, which vary by version.
+        raise InputError(
+            f"The pretrained weights of {backbone} cannot be downloaded ({type(error).__name__}), "
+            f"and a network does not learn roofs from noise. Connect to the internet, or run {fill}"
+            " and name that folder in ROOFSIGHT_WEIGHTS or as machine.weights in params.yaml."
+        ) from error

@@ -1,0 +1,127 @@
+"""One MLflow run for each training."""
+
+import getpass
+import json
+import re
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from mlflow.entities import Dataset, DatasetInput, InputTag, Metric, Param, RunTag
+from mlflow.exceptions import MlflowException
+
+from roofsight_registry.store import Store
+
+TRAINING, RESULT = "roofsight.training", "roofsight.result"
+BUNDLE, DATA, COMMIT = "roofsight.bundle", "roofsight.data", "mlflow.source.git.commit"
+UNCOMMITTED = "roofsight.uncommitted_changes"
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """All that is known of a training once its bundle is evaluated."""
+
+    key: str
+    """Equal outcomes share a run."""
+    training: str
+    title: str
+    params: Mapping[str, object]
+    history: Sequence[Mapping[str, float]]
+    metrics: Mapping[str, float]
+    tags: Mapping[str, str]
+    datasets: Mapping[str, Mapping[str, object]]
+    """By side, a profile of its buildings."""
+    files: Mapping[str, Sequence[Path]]
+    """By artifact folder."""
+
+
+@contextmanager
+def training_run(store: Store, name: str, training: str, title: str) -> Iterator[str]:
+    """Yield the run of a training, which is the same run when a killed training carries on."""
+    run = _open_run(store, name, training, title)
+    store.client.update_run(run, "RUNNING")
+    try:
+        yield run
+    except MlflowException:
+        raise
+    except BaseException as error:
+        store.client.set_terminated(run, "FAILED" if isinstance(error, Exception) else "KILLED")
+        raise
+
+
+def log_epochs(store: Store, run: str, epochs: Sequence[Mapping[str, float]]) -> None:
+    """Log those epochs that the run lacks."""
+    logged = {point.step for point in store.client.get_metric_history(run, "train_loss")}
+    points = [
+        _metric(key, value, int(epoch["epoch"]))
+        for epoch in epochs
+        for key, value in epoch.items()
+        if key != "epoch" and epoch["epoch"] not in logged
+    ]
+    store.client.log_batch(run, metrics=points)
+
+
+def record_outcome(store: Store, name: str, outcome: Outcome) -> str:
+    """Complete the training's run, or make it if the training ran elsewhere. Return its id."""
+    if done := _search(store, name, RESULT, outcome.key):
+        return str(done[0].info.run_id)
+    client, run = store.client, _open_run(store, name, outcome.training, outcome.title)
+    log_epochs(store, run, outcome.history)
+    datasets = [
+        DatasetInput(
+            Dataset(
+                f"{name}-{side}",
+                outcome.tags[DATA][:12],
+                "local",
+                json.dumps({"uri": "annotations"}),
+                profile=json.dumps(profile),
+            ),
+            [InputTag("mlflow.data.context", side)],
+        )
+        for side, profile in outcome.datasets.items()
+    ]
+    client.log_inputs(run, datasets)
+    for folder, paths in outcome.files.items():
+        for path in paths:
+            client.log_artifact(run, str(path), folder or None)
+    # The result's tag goes in with the figures, so a run that has it is whole.
+    client.log_batch(run, metrics=[_metric(key, value) for key, value in outcome.metrics.items()])
+    client.set_terminated(run)
+    client.log_batch(
+        run,
+        params=[Param(key, _as_text(value)) for key, value in outcome.params.items()],
+        tags=[RunTag(key, value) for key, value in {**outcome.tags, RESULT: outcome.key}.items()],
+    )
+    return run
+
+
+def start_run(store: Store, experiment: str, title: str, tags: Mapping[str, str]) -> str:
+    origin = {"mlflow.user": getpass.getuser(), "mlflow.source.name": "roofsight"}
+    run = store.client.create_run(
+        store.experiment(experiment), tags=origin | dict(tags), run_name=title
+    )
+    return str(run.info.run_id)
+
+
+def _open_run(store: Store, name: str, training: str, title: str) -> str:
+    for run in _search(store, name, TRAINING, training):
+        if RESULT not in run.data.tags:
+            return str(run.info.run_id)
+    return start_run(store, name, title, {TRAINING: training})
+
+
+def _search(store: Store, name: str, tag: str, digest: str) -> list[Any]:
+    return list(store.client.search_runs([store.experiment(name)], f"tags.`{tag}` = '{digest}'"))
+
+
+def _metric(key: str, value: float, step: int = 0) -> Any:
+    # Class names come from users, and MLflow allows few signs in a metric's name.
+    safe = re.sub(r"[^\w/ -]", lambda sign: f"_{ord(sign[0]):x}_", key)[:250]
+    return Metric(re.sub(r"/+", "/", safe).strip("/"), value, int(time.time() * 1000), step)
+
+
+def _as_text(value: object) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)

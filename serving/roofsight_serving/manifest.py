@@ -1,0 +1,70 @@
+"""What a bundle says about itself."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
+
+from roofsight_core.digests import data_digest
+from roofsight_core.documents import Strict
+from roofsight_geo.cutter import ChipSpec
+
+CLASSIFIER, FLOAT32 = "classifier", "float32"
+
+
+class Graph(Strict):
+    file: str = Field(pattern=r"^graphs/\w[\w.-]*\.onnx$")
+    sha256: str
+
+
+class ImageInput(Strict):
+    """How imagery becomes the graph's input: RGB bytes shaped (n, size, size, 3)."""
+
+    chip: ChipSpec
+    white_levels: dict[str, float]
+    """By data type, the value that was white in training imagery of more than 8 bits."""
+    coarsest_m: float = Field(gt=0)
+
+
+class Inputs(Strict):
+    image: ImageInput
+
+
+class Target(Strict):
+    name: str
+    classes: list[str] = Field(min_length=2)
+
+
+class SeenBlocks(Strict):
+    block_m: float = Field(gt=0)
+    blocks: list[str]
+
+
+class Manifest(Strict):
+    format: Literal[1] = 1
+    name: str
+    hash: str = ""
+    task: Literal["classify"]
+    graphs: dict[str, Annotated[dict[str, Graph], Field(min_length=1)]]
+    """By name, then by precision."""
+    inputs: Inputs
+    targets: list[Target] = Field(min_length=1)
+    """In the order in which the graph's output holds their probabilities."""
+    seen: SeenBlocks
+    self_test: list[list[float]]
+    """The graph's answers to seeded synthetic chips."""
+    metrics: dict[str, Any] = Field(default_factory=dict)
+    lineage: dict[str, Any] = Field(default_factory=dict)
+
+    @property
+    def label(self) -> str:
+        return f"{self.name}@{self.hash[:12]}"
+
+    @property
+    def classes(self) -> dict[str, list[str]]:
+        return {target.name: target.classes for target in self.targets}
+
+
+def bundle_hash(document: dict[str, Any]) -> str:
+    """The identity of a manifest as stored: all that decides its answers, and nothing else."""
+    described = ("hash", "metrics", "lineage")
+    return data_digest({key: value for key, value in document.items() if key not in described})

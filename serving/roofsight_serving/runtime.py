@@ -1,0 +1,87 @@
+"""Run a graph with ONNX Runtime, on CUDA or the CPU."""
+
+import ctypes
+import sys
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import onnxruntime as ort
+from numpy.typing import NDArray
+
+from roofsight_core.errors import InputError
+from roofsight_core.machine import core_count
+from roofsight_core.progress import note
+from roofsight_serving.bundle import Bundle
+from roofsight_serving.manifest import CLASSIFIER, FLOAT32
+
+_CUDA, _CPU = "CUDAExecutionProvider", "CPUExecutionProvider"
+_SELF_TEST_TOLERANCE = 0.02
+
+
+@dataclass(frozen=True)
+class Network:
+    session: Any
+    device: str
+
+    @property
+    def batch(self) -> int:
+        return 256 if self.device == "cuda" else 32
+
+    def __call__(self, chips: NDArray[np.uint8]) -> NDArray[np.float32]:
+        return np.asarray(self.session.run(None, {"image": chips})[0])
+
+
+def load_network(bundle: Bundle, device: str) -> Network:
+    """Start the bundle's graph, and prove that it answers here as it did where it was made."""
+    network = start_network(bundle.graph(CLASSIFIER, FLOAT32), device)
+    answers = network(self_test_chips(bundle.manifest.inputs.image.chip.size))
+    if not np.allclose(answers, bundle.manifest.self_test, rtol=0, atol=_SELF_TEST_TOLERANCE):
+        raise InputError(
+            f"{bundle.folder} fails its self-test on this machine's {network.device.upper()}. "
+            "Try --device cpu, or reinstall ONNX Runtime."
+        )
+    return network
+
+
+def start_network(graph: bytes, device: str) -> Network:
+    if device not in ("auto", "cpu", "cuda"):
+        raise InputError(f"--device is auto, cpu or cuda, not '{device}'.")
+    options = ort.SessionOptions()
+    options.log_severity_level = 3
+    options.intra_op_num_threads = core_count()
+    # Idle network threads would otherwise spin on the cores that cut the next batch.
+    options.add_session_config_entry("session.force_spinning_stop", "1")
+    cause = "no CUDA GPU was found"
+    if device != "cpu" and _has_gpu():
+        cause = "this ONNX Runtime cannot use the GPU (it needs onnxruntime-gpu, CUDA and cuDNN)"
+        if _CUDA in ort.get_available_providers():
+            ort.preload_dlls()
+            cuda = (_CUDA, {"cudnn_conv_algo_search": "HEURISTIC", "use_tf32": "0"})
+            session = ort.InferenceSession(graph, options, [cuda, _CPU])
+            if _CUDA in session.get_providers():  # It falls back to the CPU without a word.
+                return Network(session, "cuda")
+        if device == "auto":
+            note(f"Scoring on the CPU: {cause}.")
+    if device == "cuda":
+        raise InputError(f"--device cuda was asked for, but {cause}. Use --device cpu or auto.")
+    return Network(ort.InferenceSession(graph, options, [_CPU]), "cpu")
+
+
+def self_test_chips(size: int) -> NDArray[np.uint8]:
+    """Coloured checks with grain. ``RandomState`` gives the same numbers in every NumPy."""
+    random = np.random.RandomState(0)
+    square = np.arange(size) * 4 // size
+    checks = random.randint(0, 224, (4, 4, 4, 3), np.int32)[:, square][:, :, square]
+    return np.asarray(checks + random.randint(0, 32, checks.shape, np.int32), np.uint8)
+
+
+def _has_gpu() -> bool:
+    """Ask the driver, since ONNX Runtime lists CUDA whether or not there is a GPU."""
+    try:
+        driver = ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
+    except OSError:
+        return False
+    count = ctypes.c_int()
+    found = driver.cuInit(0) == 0 and driver.cuDeviceGetCount(ctypes.byref(count)) == 0
+    return bool(found and count.value > 0)
