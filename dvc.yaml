@@ -1,0 +1,109 @@
+# The stages of a Roofsight project. `roofsight train` reproduces them and registers the bundle.
+stages:
+  fingerprint:
+    desc: Look for what DVC cannot see, which is changed rasters and a changed Roofsight.
+    cmd: roofsight stage fingerprint
+    always_changed: true
+    deps:
+      - surveys.yaml
+      - annotations
+    outs:
+      - fingerprints:
+          cache: false
+          persist: true
+
+  gate:
+    desc: Check rasters and labels, merge the batches and give each building its side.
+    cmd: roofsight stage gate
+    deps:
+      - annotations
+      - fingerprints/batches.json
+      - fingerprints/rasters.json
+      - fingerprints/gate.txt
+      - split.json
+    params:
+      - labels
+      - relabel
+      - gate
+      - split
+      - chips.grow
+    outs:
+      - work/footprints.parquet
+      - work/labels.parquet
+      - work/test.parquet
+      - reports/gate.html
+    metrics:
+      - reports/data.json:
+          cache: false
+
+  chips:
+    desc: Cut the training and validation chips.
+    cmd: roofsight stage chips
+    deps:
+      - work/footprints.parquet
+      - fingerprints/rasters.json
+      - fingerprints/chips.txt
+    params:
+      - chips
+    outs:
+      - work/chips
+
+  train:
+    desc: Fine-tune and calibrate the network. Test labels are not among its inputs.
+    cmd: roofsight stage train
+    deps:
+      - work/chips
+      - work/labels.parquet
+      - fingerprints/train.txt
+    params:
+      - task
+      - preset
+      - train
+    outs:
+      - work/model
+    plots:
+      - reports/curves.csv:
+          x: epoch
+          y: train_loss
+          title: Training loss
+
+  export:
+    desc: Write the ONNX graph and check it against torch.
+    cmd: roofsight stage export
+    deps:
+      - work/model
+      - work/chips
+      - work/footprints.parquet
+      - fingerprints/export.txt
+    params:
+      - name
+      - gate.coarsest_m
+    outs:
+      - bundle/graphs
+      - work/manifest.json
+
+  evaluate:
+    desc: Score the test side with the bundle, as any scoring job would.
+    cmd: roofsight stage evaluate
+    deps:
+      - bundle/graphs
+      - work/manifest.json
+      - work/test.parquet
+      - reports/curves.csv
+      - reports/data.json
+      - fingerprints/rasters.json
+      - fingerprints/evaluate.txt
+    outs:
+      - bundle/manifest.json
+      - reports/card.html
+      - reports/pictures
+      - work/speed.json
+    metrics:
+      - reports/metrics.json:
+          cache: false
+    plots:
+      - reports/confusion.csv:
+          template: confusion
+          x: predicted
+          y: labelled
+          title: Test buildings

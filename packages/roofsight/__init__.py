@@ -1,0 +1,61 @@
+"""Roofsight: roof inventories from aerial imagery and a few hundred labels.
+
+Each command of the ``roofsight`` program is a function here, with the same name and options.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from roofsight_core.errors import GateError, InputError, RoofsightError
+from roofsight_core.version import __version__
+
+if TYPE_CHECKING:
+    from roofsight._check import check
+    from roofsight._demo import demo
+    from roofsight._evaluate import evaluate
+    from roofsight._intake import add, init
+    from roofsight._models import export
+    from roofsight._score import score
+    from roofsight._train import train
+    from roofsight._weights import weights
+
+# Loaded on first use: --help must not wait for GDAL, nor scoring for torch.
+_HOMES = {
+    "add": "_intake",
+    "check": "_check",
+    "demo": "_demo",
+    "evaluate": "_evaluate",
+    "export": "_models",
+    "init": "_intake",
+    "score": "_score",
+    "train": "_train",
+    "weights": "_weights",
+}
+
+__all__ = [
+    "GateError",
+    "InputError",
+    "RoofsightError",
+    "__version__",
+    "add",
+    "check",
+    "demo",
+    "evaluate",
+    "export",
+    "init",
+    "score",
+    "train",
+    "weights",
+]
+
+
+def __dir__() -> list[str]:
+    return __all__
+
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> Any:
+        if name not in _HOMES:
+            raise AttributeError(f"module 'roofsight' has no attribute '{name}'")
+        return getattr(import_module(f"roofsight.{_HOMES[name]}"), name)

@@ -1,0 +1,5 @@
+"""``python -m roofsight``."""
+
+from roofsight.cli import main
+
+main()

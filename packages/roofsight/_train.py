@@ -1,0 +1,12 @@
+"""``train``."""
+
+from roofsight_core.files import StrPath
+from roofsight_pipelines.project import open_project
+from roofsight_pipelines.training import Trained, register, update_stages
+
+
+def train(project: StrPath = ".") -> Trained:
+    """Rerun the stages that are out of date, and register the bundle if it is new."""
+    opened = open_project(project)
+    update_stages(opened)
+    return register(opened)

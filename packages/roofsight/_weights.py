@@ -1,0 +1,28 @@
+"""``weights``."""
+
+import shutil
+from collections.abc import Sequence
+from pathlib import Path
+
+from roofsight_core.digests import file_digest
+from roofsight_core.files import StrPath, atomic_file, check_output_file
+from roofsight_models.weights import find_weights, weights_name
+from roofsight_pipelines.template import default_params
+
+
+def weights(
+    out: StrPath, *, backbone: str | Sequence[str] = (), overwrite: bool = False
+) -> list[Path]:
+    """Fill a folder with pretrained weights, for training where there is no internet."""
+    names = (
+        [backbone] if isinstance(backbone, str) else backbone or [default_params().train.backbone]
+    )
+    paths = []
+    for name in names:
+        source, path = find_weights(name, None), Path(out) / weights_name(name)
+        if not (path.is_file() and file_digest(path) == file_digest(source)):
+            check_output_file(path, overwrite)
+            with atomic_file(path) as draft:
+                shutil.copyfile(source, draft)
+        paths.append(path)
+    return paths

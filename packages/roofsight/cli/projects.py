@@ -1,0 +1,143 @@
+"""Commands that make and train projects."""
+
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+import roofsight
+from roofsight.cli import options
+
+if TYPE_CHECKING:
+    from roofsight_pipelines.intake import Intake
+
+
+def demo(
+    folder: Annotated[str, Argument(metavar="[DIR]", help="A new folder.")] = "roofsight-demo",
+    buildings: Annotated[int, Option(metavar="N", help="How many to draw.")] = 900,
+) -> None:
+    """Train on a synthetic island, score it and draw the map."""
+    from roofsight_report.text import describe_scores
+
+    result = roofsight.demo(folder, buildings=buildings)
+    for target, evaluation in result.evaluations.items():
+        if evaluation.unseen:
+            print(describe_scores(f"SYNTHETIC {target} on unseen ground", evaluation.unseen) + "\n")
+    project, inventory, island = _quoted(result.project), _quoted(result.inventory), result.island
+    print(
+        f"The map is {result.map}, and the inventory {result.inventory} opens in QGIS.\n\n"
+        "Try next:\n"
+        f"  roofsight evaluate {inventory} --truth {_quoted(island.truth)}\n"
+        f"  roofsight check {project}\n"
+        f"  roofsight add {project} --labels {_quoted(island.truth)}\n"
+        f"  roofsight train {project}"
+    )
+
+
+def init(
+    labels: options.Labels,
+    image: options.Image,
+    project: options.Project = ".",
+    target: Annotated[
+        list[str] | None, Option(metavar="COLUMN", help="A column to learn. May be repeated.")
+    ] = None,
+    id_column: Annotated[
+        str | None, Option(metavar="COLUMN", help="Names each building across batches.")
+    ] = None,
+    task: Annotated[str, Option(metavar="classify", help="What to learn.")] = "classify",
+    preset: Annotated[str, Option(metavar="fast", help="The training recipe.")] = "fast",
+    settings: Annotated[
+        list[str] | None, Option("--set", metavar="KEY=VALUE", help="Any key of params.yaml.")
+    ] = None,
+    survey: Annotated[str, Option(metavar="NAME", help="A name for this imagery.")] = "main",
+    track_rasters: options.TrackRasters = False,
+    assume_crs: options.AssumeCrs = None,
+    shift: options.Shift = None,
+    bands: options.Bands = None,
+    white_level: options.WhiteLevel = None,
+) -> None:
+    """Make a project from imagery and labelled footprints."""
+    intake = roofsight.init(
+        project,
+        labels=labels,
+        image=image,
+        target=target or (),
+        id_column=id_column,
+        task=task,
+        preset=preset,
+        set=settings or (),
+        survey=survey,
+        track_rasters=track_rasters,
+        assume_crs=assume_crs,
+        shift=shift,
+        bands=bands,
+        white_level=white_level,
+    )
+    _report(f"Made the project {intake.project}.", intake, project)
+
+
+def add(
+    labels: options.Labels,
+    project: options.Project = ".",
+    survey: Annotated[
+        str | None, Option(metavar="NAME", help="The imagery that the labels describe.")
+    ] = None,
+    image: options.OptionalImage = None,
+    track_rasters: options.TrackRasters = False,
+    assume_crs: options.AssumeCrs = None,
+    shift: options.Shift = None,
+    bands: options.Bands = None,
+    white_level: options.WhiteLevel = None,
+) -> None:
+    """Add a batch of annotations, for a known or a new survey."""
+    intake = roofsight.add(
+        project,
+        labels=labels,
+        survey=survey,
+        image=image or (),
+        track_rasters=track_rasters,
+        assume_crs=assume_crs,
+        shift=shift,
+        bands=bands,
+        white_level=white_level,
+    )
+    _report(f"Added {intake.batch} to survey '{intake.survey}'.", intake, project)
+
+
+def train(project: options.Project = ".") -> None:
+    """Rerun the stages that are out of date, and register the model."""
+    from roofsight_report.text import describe_scores
+
+    trained = roofsight.train(project)
+    for target, scores in trained.scores.items():
+        print(describe_scores(f"{target} on the test side", scores) + "\n")
+    standing = f"@{trained.alias}" if trained.alias else "registered already"
+    print(f"Version {trained.version} of {trained.name} is {standing}. Its card is {trained.card}.")
+
+
+def weights(
+    out: Annotated[str, Option(metavar="DIR", help="The folder to fill.")],
+    backbone: Annotated[
+        list[str] | None, Option(metavar="NAME", help="A timm network other than the default.")
+    ] = None,
+    overwrite: options.Overwrite = False,
+) -> None:
+    """Fetch pretrained weights, for training without internet."""
+    for path in roofsight.weights(out, backbone=backbone or (), overwrite=overwrite):
+        print(f"Wrote {path}.")
+    print("Name the folder in ROOFSIGHT_WEIGHTS, or as machine.weights in params.yaml.")
+
+
+def stage(name: str) -> None:
+    """Run one stage of dvc.yaml. DVC calls this."""
+    from roofsight_pipelines.stages import run_stage
+
+    run_stage(name)
+
+
+def _report(headline: str, intake: "Intake", project: str) -> None:
+    sides = ", ".join(f"{count:,} {side}" for side, count in intake.sides.items())
+    print(f"{headline} Labelled buildings: {sides}.\nNext: roofsight train {_quoted(project)}")
+
+
+def _quoted(path: object) -> str:
+    return f'"{path}"' if " " in str(path) else str(path)

@@ -1,0 +1,122 @@
+"""Commands that use a model, and judge what it made."""
+
+import json
+from typing import Annotated
+
+from typer import Argument, Option
+
+import roofsight
+from roofsight.cli import options
+
+_FOOTPRINTS = Option(metavar="FILE", help="Building polygons.")
+
+
+def export(
+    model: options.Model,
+    out: Annotated[str, Option(metavar="DIR", help="The bundle's folder.")],
+    overwrite: options.Overwrite = False,
+) -> None:
+    """Copy a model out as a bundle that scores with no project."""
+    print(f"Wrote {roofsight.export(model, out, overwrite=overwrite)}.")
+
+
+def check(
+    model: Annotated[
+        str | None,
+        Argument(metavar="[MODEL]", help="The model to score with; alone, a project to check."),
+    ] = None,
+    footprints: Annotated[str | None, _FOOTPRINTS] = None,
+    image: options.OptionalImage = None,
+    inventory: Annotated[str | None, Option(metavar="FILE", help="An inventory to check.")] = None,
+    out: Annotated[
+        str | None, Option(metavar="FILE.png", help="The sheet of chips; check.png by default.")
+    ] = None,
+    overwrite: options.Overwrite = False,
+    assume_crs: options.AssumeCrs = None,
+    shift: options.Shift = None,
+    bands: options.Bands = None,
+    white_level: options.WhiteLevel = None,
+) -> None:
+    """Run the gates alone, and draw footprints over the imagery."""
+    checked = roofsight.check(
+        model,
+        footprints=footprints,
+        image=image or (),
+        inventory=inventory,
+        out=out,
+        overwrite=overwrite,
+        assume_crs=assume_crs,
+        shift=shift,
+        bands=bands,
+        white_level=white_level,
+    )
+    for finding in checked.findings:
+        detail = f": {finding.message}" if finding.outcome == "warning" else ""
+        print(f"{finding.outcome:8} {finding.check}{detail}")
+    if checked.sheet:
+        print(f"Look at {checked.sheet}: the outlines should sit on their roofs.")
+    if not checked.passed:
+        raise roofsight.GateError(
+            "\n".join(f.message for f in checked.findings if f.outcome == "refused")
+        )
+
+
+def score(
+    model: options.Model,
+    footprints: Annotated[str, _FOOTPRINTS],
+    image: options.Image,
+    out: Annotated[
+        str, Option(metavar="FILE", help="The inventory: .gpkg, .parquet, .geojson, .fgb or .csv.")
+    ],
+    device: Annotated[
+        str, Option(metavar="auto|cpu|cuda", help="Where the network runs.")
+    ] = "auto",
+    overwrite: options.Overwrite = False,
+    assume_crs: options.AssumeCrs = None,
+    shift: options.Shift = None,
+    bands: options.Bands = None,
+    white_level: options.WhiteLevel = None,
+) -> None:
+    """Judge every footprint, and write the inventory."""
+    inventory = roofsight.score(
+        model,
+        footprints=footprints,
+        image=image,
+        out=out,
+        device=device,
+        overwrite=overwrite,
+        assume_crs=assume_crs,
+        shift=shift,
+        bands=bands,
+        white_level=white_level,
+    )
+    counts = inventory["roof_status"].value_counts().items()
+    print(
+        f"Wrote {inventory.attrs['path']}: {', '.join(f'{n:,} {status}' for status, n in counts)}."
+    )
+
+
+def evaluate(
+    predictions: Annotated[str, Argument(metavar="PREDICTIONS", help="An inventory.")],
+    truth: Annotated[
+        str, Option(metavar="FILE", help="Building polygons with their true classes.")
+    ],
+    target: Annotated[
+        list[str] | None, Option(metavar="COLUMN", help="By default, all that both files have.")
+    ] = None,
+    relabel: Annotated[
+        list[str] | None, Option(metavar="OLD=NEW", help="Map a class of the truth; OLD= drops it.")
+    ] = None,
+    assume_crs: options.AssumeCrs = None,
+    as_json: options.Json = False,
+) -> None:
+    """Compare an inventory with true labels."""
+    from roofsight_report.text import describe_evaluations
+
+    results = roofsight.evaluate(
+        predictions, truth=truth, target=target or (), relabel=relabel or (), assume_crs=assume_crs
+    )
+    if as_json:
+        print(json.dumps({name: result.model_dump() for name, result in results.items()}, indent=1))
+    else:
+        print(describe_evaluations(results))

@@ -1,0 +1,55 @@
+# Settings of this project. After a change, `roofsight train` reruns just what it touches.
+
+name: island              # the model's name in the registry and in inventories
+task: classify
+preset: fast
+
+labels:
+  targets: [material, shape]  # the columns to learn
+  id_column: building     # the column that names a building; null matches buildings by overlap
+
+# Map or drop (null) classes, by target. For example:
+#   {material: {tin: metal, clay_tiles: null}}
+relabel: {}
+
+gate:
+  coarsest_m: 1.0         # refuse imagery with larger pixels
+  min_per_class: 5        # refuse a class with fewer labels
+
+split:                    # fixed in split.json: a block never changes side
+  block_m: auto           # the side of a block; auto takes the largest that still balances
+  validation: 0.15        # share of the labels that calibrates the model
+  test: 0.15              # share of the labels that judges it
+  column: null            # your own split: a column of train, validation or test
+  test_area: null         # your own test side: a file of polygons
+  max_overlap: 0.5        # drop a training chip that shows more than this share of a test roof
+  seed: 0
+
+chips:
+  size: 64                # pixels a side, a multiple of 4; more sees finer detail, more slowly
+  grow: 1.15              # the footprint's rectangle is enlarged by this factor
+
+train:
+  backbone: convnext_tiny.fb_in22k  # any pretrained timm network
+  epochs: auto            # 12; more for a few labels and fewer for very many
+  batch_size: 32
+  learning_rate: 0.0001
+  weight_decay: 0.05
+  label_smoothing: 0.1
+  balance: 0.5            # 0 draws classes as often as they occur, 1 draws them equally
+  shift_m: 2.0            # teach footprints that sit up to about this far off their roofs
+  light: 0.15             # how much exposure, contrast and colour vary
+  precision: auto         # auto, float32 or bfloat16
+  seed: 0
+
+promotion:
+  min_f1: 0.4             # floors on each target's test figures, below which no version
+  min_kappa: 0.2          # is champion; a kappa of 0 is no better than chance
+
+# Nothing below changes a result, so nothing reruns for it.
+machine:
+  device: auto            # auto, cpu or cuda, for training
+  weights: null           # a folder from `roofsight weights`; ROOFSIGHT_WEIGHTS overrides it
+
+tracking:
+  uri: null               # an MLflow server; null keeps runs here. MLFLOW_TRACKING_URI overrides it

@@ -1,0 +1,170 @@
+"""Take a batch of annotations, and perhaps a survey, into a project."""
+
+import os
+import re
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+
+from roofsight_core.documents import parse_record, suggest
+from roofsight_core.errors import GateError, InputError
+from roofsight_core.files import atomic_folder
+from roofsight_core.progress import note
+from roofsight_gates.findings import enforce
+from roofsight_geo.labels import clean_column
+from roofsight_geo.layer_files import write_layer
+from roofsight_geo.layers import Layer
+from roofsight_geo.mosaic import open_mosaic
+from roofsight_geo.sources import find_rasters, is_url
+from roofsight_metrics.splits import SIDES
+from roofsight_pipelines import surveys
+from roofsight_pipelines.annotations import merge_batches, read_batches
+from roofsight_pipelines.ledger import extended_ledger, write_ledger
+from roofsight_pipelines.project import ANNOTATIONS, RASTERS, Project
+from roofsight_pipelines.selection import check_survey, select_buildings
+from roofsight_pipelines.surveys import Batch, Catalogue, Survey
+
+
+@dataclass(frozen=True)
+class Intake:
+    """A project's state once a batch is in."""
+
+    project: Path
+    survey: str
+    batch: str
+    sides: dict[str, int]
+    """How many labelled buildings each side has, over all batches."""
+
+
+def take_batch(
+    project: Project, layer: Layer, name: str | None, given: Survey | None, track_rasters: bool
+) -> tuple[Intake, list[Path]]:
+    """Check everything, then write. Return the new state, and the paths for DVC to track."""
+    params, catalogue = project.params, surveys.read_catalogue(project)
+    name = _survey_name(project, catalogue, name, given)
+    is_new = name not in catalogue.surveys
+    survey = given if is_new and given else catalogue.surveys[name]
+    imagery = {
+        other: (each, surveys.open_survey(project, other, each))
+        for other, each in catalogue.surveys.items()
+        if other == name or other in catalogue.labelled
+    }
+    if is_new:
+        imagery[name] = (survey, survey.mosaic())
+    enforce(check_survey(survey, imagery[name][1], [layer], params))
+    _require_labels(layer, params.labels.targets)
+
+    annotations = merge_batches([*read_batches(project, catalogue), (name, layer)], params)
+    ledger = extended_ledger(project, annotations)
+    selection = select_buildings(annotations, ledger, imagery, params)
+    for finding in selection.findings:
+        # The cure for these is a line in params.yaml or more labels, so the batch still goes in.
+        if finding.outcome != "passed":
+            lead = "Warning" if finding.outcome == "warning" else "To mend before training"
+            note(f"{lead}: {finding.message}")
+
+    tracked = []
+    if is_new and track_rasters:
+        survey = _copy_rasters(project, name, survey)
+        tracked.append(project / RASTERS / name)
+    elif is_new:
+        survey = _as_recorded(project, name, survey)
+    batch = Batch(file=_batch_name(project, layer), survey=name)
+    tracked.append(write_layer(layer.frame, project / ANNOTATIONS / batch.file))
+    write_ledger(project, ledger)
+    # Last, for a batch counts only once it is listed.
+    surveys.write_catalogue(
+        project,
+        Catalogue(surveys=catalogue.surveys | {name: survey}, batches=[*catalogue.batches, batch]),
+    )
+    sides = {side: int((selection.roofs.side == side).sum()) for side in SIDES}
+    return Intake(project.root, name, f"{ANNOTATIONS}/{batch.file}", sides), tracked
+
+
+def plain_name(text: str, otherwise: str) -> str:
+    return re.sub(r"[^\w-]+", "-", text).strip("-_")[:60] or otherwise
+
+
+def _survey_name(
+    project: Project, catalogue: Catalogue, name: str | None, given: Survey | None
+) -> str:
+    known = catalogue.surveys
+    if name is None:
+        if len(known) != 1:
+            raise InputError(
+                f"Say with --survey which imagery the labels describe: {', '.join(known)}."
+            )
+        name = next(iter(known))
+    if name not in known:
+        if given is None:
+            raise InputError(
+                f"The project has no survey '{name}'. {suggest(name, list(known))} "
+                "For a new survey, give its --image."
+            )
+        parse_record(Batch, {"file": "any", "survey": name}, "--survey")
+    elif given is not None:
+        own = surveys.locate(project, name, known[name])
+        stated = given.model_dump(exclude_defaults=True, exclude={"image", "assume_crs"})
+        if find_rasters(given.image) != find_rasters(own.image) or any(
+            getattr(own, key) != value for key, value in stated.items()
+        ):
+            raise InputError(
+                f"Survey '{name}' has other rasters or settings, and labels must stay with the "
+                "imagery that they describe. Name a new survey with --survey, or leave --image out."
+            )
+    return name
+
+
+def _require_labels(layer: Layer, targets: list[str]) -> None:
+    present = [target for target in targets if layer.find(target)] or targets
+    if all(clean_column(layer.column(target)).isna().all() for target in present):
+        raise GateError(f"{layer.name} has no labels: {', '.join(present)} is empty in every row.")
+
+
+def _batch_name(project: Project, layer: Layer) -> str:
+    taken = [path.name.split("-")[0] for path in (project / ANNOTATIONS).glob("*")]
+    number = max((int(text) for text in taken if text.isdigit()), default=0) + 1
+    return f"{number:04}-{plain_name(layer.path.stem if layer.path else '', 'labels')}.gpkg"
+
+
+def _as_recorded(project: Project, name: str, survey: Survey) -> Survey:
+    """Paths that hold from any folder, and still do when the project moves."""
+
+    def recorded(source: str) -> str:
+        if is_url(source):
+            return re.sub(r"(?<=://)[^/]*@|\?.*", "", source)
+        path = Path(source).expanduser().absolute()
+        path = path.parent.resolve() / path.name
+        return (
+            path.relative_to(project.home) if path.is_relative_to(project.home) else path
+        ).as_posix()
+
+    image = [recorded(source) for source in survey.image]
+    pairs = list(zip(survey.image, image, strict=True))
+    if any(is_url(old) and old != new for old, new in pairs):  # Credentials stay out of git.
+        surveys.override_location(
+            project, name, [old if is_url(old) else new for old, new in pairs]
+        )
+    return survey.model_copy(update={"image": image})
+
+
+def _copy_rasters(project: Project, name: str, survey: Survey) -> Survey:
+    image = []
+    with atomic_folder(project / RASTERS / name) as draft:
+        for number, source in enumerate(survey.image, 1):
+            if is_url(source):
+                raise InputError("--track-rasters needs files on this machine, not a URL.")
+            mosaic, folder = open_mosaic(source), draft / str(number)
+            base = os.path.commonpath([Path(file).parent for file in mosaic.files])
+            for file in mosaic.files:
+                copy = folder / os.path.relpath(file, base)
+                copy.parent.mkdir(parents=True, exist_ok=True)
+                shutil.copyfile(file, copy)
+            only = folder / os.path.relpath(mosaic.rasters[0].path, base)
+            place = only if len(mosaic.rasters) == 1 else folder
+            copied = open_mosaic(place)
+            inside = all(Path(file).is_relative_to(folder) for file in copied.files)
+            if not inside or len(copied.rasters) != len(mosaic.rasters):
+                raise InputError(f"{source} points to other files. Give --track-rasters the tiles.")
+            image.append(f"{RASTERS}/{name}/{place.relative_to(draft).as_posix()}")
+    return survey.model_copy(update={"image": image})

@@ -1,0 +1,142 @@
+"""split.json: the grid, and the side of each block. Entries are added and never changed."""
+
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+import shapely
+from pydantic import Field
+
+from roofsight_core.documents import Strict, read_record
+from roofsight_core.errors import GateError, InputError
+from roofsight_core.files import write_json
+from roofsight_geo.crs import LONLAT
+from roofsight_geo.grid import block_names
+from roofsight_geo.layers import read_layer
+from roofsight_metrics.splits import (
+    SIDES,
+    TEST,
+    TRAIN,
+    VALIDATION,
+    assign_blocks,
+    choose_block_size,
+)
+from roofsight_pipelines.annotations import Annotations
+from roofsight_pipelines.project import LEDGER, Project
+
+Side = Literal["train", "validation", "test"]
+
+
+class Ledger(Strict):
+    format: Literal[1] = 1
+    block_m: int = Field(gt=0)
+    column: str | None
+    test_area: str | None
+    """As WKT, in longitude and latitude."""
+    supplied: list[Side]
+    """The sides that the user fills, to which no block is given."""
+    blocks: dict[str, Side]
+
+    def blocks_of(self, roofs: Any) -> Any:
+        """A building stays in the block where it was first drawn, however it is redrawn."""
+        return pd.Series(block_names(roofs[["lon", "lat"]].to_numpy(float), self.block_m))
+
+    def pinned(self, roofs: Any) -> Any:
+        """The sides that do not depend on a block, with None for the other buildings."""
+        sides = roofs.wanted.astype(object)
+        if VALIDATION not in self.supplied:
+            sides = sides.mask(sides == TRAIN, None)  # Validation is carved out of these.
+        if self.test_area:
+            area = shapely.from_wkt(self.test_area)
+            sides = sides.mask(shapely.intersects_xy(area, roofs.lon, roofs.lat), TEST)
+        return sides
+
+    def sides(self, roofs: Any) -> Any:
+        by_block = self.blocks_of(roofs).map(self.blocks).astype(object)
+        by_block = by_block.mask((by_block == TEST) & (roofs.wanted == TRAIN), TRAIN)
+        pinned = self.pinned(roofs)
+        return pinned.where(pinned.notna(), by_block)
+
+
+def read_ledger(project: Project) -> Ledger:
+    """The ledger, provided that params.yaml still asks for the split that it records."""
+    ledger, split = read_record(Ledger, project / LEDGER), project.params.split
+    agreed = {
+        "block_m": split.block_m in ("auto", ledger.block_m),
+        "column": split.column == ledger.column,
+        "test_area": _same_area(_test_area(project), ledger.test_area),
+    }
+    for key in (key for key, same in agreed.items() if not same):
+        raise InputError(
+            f"split.{key} differs from the split recorded in {project / LEDGER}, and buildings "
+            f"never change side. Put it back, or delete {LEDGER} to draw a new split, which may "
+            "test on buildings that earlier versions trained on."
+        )
+    return ledger
+
+
+def extended_ledger(project: Project, annotations: Annotations) -> Ledger:
+    """The ledger with a side for every block that holds a label. Nothing is written."""
+    labelled = annotations.labels.notna().any(axis=1)
+    roofs = annotations.roofs[labelled].reset_index(drop=True)
+    labels = annotations.relabelled(project.params)[labelled].reset_index(drop=True)
+    ledger = read_ledger(project) if (project / LEDGER).exists() else _new_ledger(project, roofs)
+    blocks, sides = ledger.blocks_of(roofs), ledger.sides(roofs)
+    if sides.notna().all():
+        return ledger
+
+    # Each survey is balanced too, so that it gets test figures of its own.
+    members = pd.get_dummies(
+        pd.concat([labels, roofs.survey], axis=1)
+        .set_axis(range(labels.shape[1] + 1), axis=1)
+        .astype(object)
+    )
+    new = members[sides.isna()].groupby(blocks).sum()
+    fixed = members.groupby(sides).sum().reindex(SIDES, fill_value=0)
+    split = project.params.split
+    shares = np.array([1 - split.validation - split.test, split.validation, split.test])
+    shares[np.isin(SIDES, ledger.supplied)] = 0
+    chosen = assign_blocks(new.to_numpy(), fixed.to_numpy(), shares, split.seed)
+    added = {block: SIDES[side] for block, side in zip(new.index, chosen, strict=True)}
+    return ledger.model_copy(update={"blocks": ledger.blocks | added})
+
+
+def write_ledger(project: Project, ledger: Ledger) -> None:
+    path = project / LEDGER
+    if not path.exists() or read_record(Ledger, path) != ledger:
+        write_json(path, ledger.model_dump())
+
+
+def _new_ledger(project: Project, roofs: Any) -> Ledger:
+    split, area = project.params.split, _test_area(project)
+    if roofs.empty:
+        raise GateError(
+            f"No usable building has a label: "
+            f"{', '.join(project.params.labels.targets)} is empty. Check --target."
+        )
+    supplied = {*roofs.wanted.dropna(), *([TEST] if area else [])} - {TRAIN}
+    points = roofs[["lon", "lat"]].to_numpy(float)
+    return Ledger(
+        block_m=choose_block_size(points) if split.block_m == "auto" else split.block_m,
+        column=split.column,
+        test_area=area,
+        supplied=sorted(supplied),
+        blocks={},
+    )
+
+
+def _test_area(project: Project) -> str | None:
+    if project.params.split.test_area is None:
+        return None
+    layer = read_layer(project / project.params.split.test_area)
+    if layer.frame.crs is not None:
+        area = layer.frame.geometry.to_crs(LONLAT).force_2d().make_valid().union_all()
+        if area.area > 0:
+            return str(shapely.to_wkt(area.normalize(), rounding_precision=8))
+    raise InputError(f"The test area {layer.name} needs polygons and a CRS.")
+
+
+def _same_area(first: str | None, second: str | None) -> bool:
+    if first is None or second is None:
+        return first == second
+    return bool(shapely.hausdorff_distance(*shapely.from_wkt([first, second])) < 1e-6)

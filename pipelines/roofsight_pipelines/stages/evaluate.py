@@ -1,0 +1,150 @@
+"""Judge the exported bundle on the test side, and complete its manifest with the figures."""
+
+import time
+from typing import Any
+
+import geopandas as gpd
+import pandas as pd
+
+from roofsight_core.documents import read_document, read_record
+from roofsight_core.errors import GateError
+from roofsight_core.files import write_json, write_text
+from roofsight_core.progress import note
+from roofsight_core.version import __version__
+from roofsight_geo.footprints import measure_footprints
+from roofsight_geo.inventory import CONFIDENCE, PREDICTION
+from roofsight_metrics.scores import Scores, score_labels
+from roofsight_pipelines import project as files
+from roofsight_pipelines.project import Project
+from roofsight_pipelines.surveys import open_survey, read_catalogue
+from roofsight_pipelines.tables import labels_of
+from roofsight_pipelines.testing import predict_buildings
+from roofsight_pipelines.tracking import project_store, record_run
+from roofsight_report.pages import write_page
+from roofsight_report.plots import plot_confusion, plot_curves
+from roofsight_report.sheet import draw_sheet, view_buildings
+from roofsight_serving.bundle import MANIFEST, Bundle, write_manifest
+from roofsight_serving.manifest import Manifest
+from roofsight_serving.runtime import load_network
+
+_MISTAKES_SHOWN = 18
+
+
+def run(project: Project) -> None:
+    note("Evaluating the bundle on the test side.")
+    manifest = read_record(Manifest, project / files.DRAFT_MANIFEST)
+    network = load_network(Bundle(project / files.BUNDLE, manifest), "auto")
+    roofs, started = gpd.read_parquet(project / files.TEST), time.perf_counter()
+    predictions = predict_buildings(project, manifest, network, roofs)
+    speed = len(roofs) / (time.perf_counter() - started)
+    write_json(
+        project / files.SPEED, {"device": network.device, "buildings_per_s": round(speed, 1)}
+    )
+
+    answers = _answers(roofs, predictions)
+    scores = _scores(answers, manifest)
+    for target in manifest.classes.keys() - scores.keys():
+        raise GateError(
+            f"The imagery shows no test building with a label of '{target}'. Label more."
+        )
+    surveys = {name: _scores(rows, manifest) for name, rows in answers.groupby("survey")}
+    data = read_document(project / files.DATA_REPORT)
+    # No setting that names a file or a column: a bundle travels without its project.
+    recipe = {
+        k: v for k, v in project.params.recipe().items() if k.startswith(("chips.", "train."))
+    }
+    figures = {"test": _dumped(scores), "surveys": {n: _dumped(s) for n, s in surveys.items()}}
+    lineage = {"roofsight": __version__, **data, "params": recipe}
+    manifest = manifest.model_copy(update={"metrics": figures, "lineage": lineage})
+    write_manifest(manifest, project / files.BUNDLE / MANIFEST)
+
+    write_json(
+        project / files.METRICS, {target: _headline(each) for target, each in scores.items()}
+    )
+    prefix = answers.target + ": " if len(scores) > 1 else ""
+    pairs = pd.DataFrame(
+        {"labelled": prefix + answers.label, "predicted": prefix + answers.predicted}
+    )
+    pairs = pairs.replace(r"^(?=[=+@-])", "'", regex=True)  # Or a spreadsheet would run it.
+    write_text(project / files.CONFUSION, pairs.to_csv(index=False, lineterminator="\n"))
+
+    pictures = project / files.PICTURES
+    plot_confusion(scores, pictures / "confusion.png")
+    plot_curves(pd.read_csv(project / files.CURVES), pictures / "curves.png")
+    _draw_mistakes(project, manifest, answers)
+    facts = {
+        "Buildings": ", ".join(f"{count:,} {side}" for side, count in data["buildings"].items()),
+        "Left out": ", ".join(
+            f"{n:,} {why.replace('_', ' ')}" for why, n in data["left_out"].items()
+        ),
+        "Data hash": data["data"],
+        "Roofsight": __version__,
+        **recipe,
+    }
+    write_page(
+        "card",
+        project / files.CARD,
+        model=manifest,
+        scores=scores,
+        surveys=surveys,
+        facts=facts,
+        confusion=pictures / "confusion.png",
+        curves=pictures / "curves.png",
+    )
+    with project_store(project) as store:
+        record_run(project, store)
+
+
+def _answers(roofs: Any, predictions: Any) -> Any:
+    """A row for each test building and target that has both a label and a prediction."""
+    parts = [
+        roofs[["survey", "block", "geometry"]].assign(
+            target=target,
+            label=column,
+            predicted=predictions[target + PREDICTION].astype(object),
+            confidence=predictions[target + CONFIDENCE],
+        )
+        for target, column in labels_of(roofs).items()
+    ]
+    return pd.concat(parts, ignore_index=True).dropna()
+
+
+def _scores(answers: Any, manifest: Manifest) -> dict[str, Scores]:
+    return {
+        target: score_labels(rows.label, rows.predicted, manifest.classes[target], rows.block)
+        for target, rows in answers.groupby("target", sort=False)
+    }
+
+
+def _dumped(scores: dict[str, Scores]) -> dict[str, Any]:
+    return {target: each.model_dump() for target, each in scores.items()}
+
+
+def _headline(scores: Scores) -> dict[str, Any]:
+    return {
+        "macro_f1": scores.macro_f1.value,
+        "macro_f1_low": scores.macro_f1.low,
+        "macro_f1_high": scores.macro_f1.high,
+        "accuracy": scores.accuracy.value,
+        "test_buildings": scores.count,
+        "f1": {name: each.f1.value for name, each in scores.per_class.items()}
+        | dict.fromkeys(scores.unevaluated, "unevaluated"),
+    }
+
+
+def _draw_mistakes(project: Project, manifest: Manifest, answers: Any) -> None:
+    wrong = answers[answers.label != answers.predicted].nlargest(_MISTAKES_SHOWN, "confidence")
+    surveys, views, captions = read_catalogue(project).surveys, [], []
+    for name, rows in wrong.groupby("survey"):
+        mosaic = open_survey(project, name, surveys[name])
+        footprints = measure_footprints(rows.geometry).shifted(surveys[name].shift)
+        for view in view_buildings(
+            mosaic, footprints, mosaic.whites(manifest.inputs.image.white_levels)
+        ):
+            row = rows.iloc[view.row]
+            views.append(view)
+            captions.append(
+                f"labelled {row.label}\npredicted {row.predicted} ({row.confidence:.0%})"
+            )
+    title = "The surest mistakes on the test side" if views else "No mistakes on the test side"
+    draw_sheet(views, captions, title, project / files.PICTURES / "mistakes.png")

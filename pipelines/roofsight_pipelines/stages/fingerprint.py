@@ -1,0 +1,101 @@
+"""Write down what DVC cannot watch: the rasters' content, and the code behind each stage."""
+
+import hashlib
+import os
+from concurrent.futures import ThreadPoolExecutor
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+import fsspec
+
+from roofsight_core.digests import data_digest, file_digest
+from roofsight_core.documents import read_document
+from roofsight_core.errors import InputError
+from roofsight_core.files import write_json, write_text
+from roofsight_core.machine import core_count
+from roofsight_core.version import __version__
+from roofsight_geo.mosaic import Mosaic
+from roofsight_geo.sources import is_url
+from roofsight_pipelines.project import FINGERPRINTS, Project
+from roofsight_pipelines.surveys import open_survey, read_catalogue
+
+_ROOMS = {
+    "gate": ("geo", "gates", "report"),
+    "chips": ("geo",),
+    "train": ("models", "metrics"),
+    "export": ("models", "serving"),
+    "evaluate": ("geo", "metrics", "serving", "report"),
+}
+_MODULES = {
+    "gate": ("annotations", "buildings", "ledger", "selection", "tables"),
+    "chips": (),
+    "train": ("tables",),
+    "export": (),
+    "evaluate": ("tables", "testing"),
+}
+
+
+def run(project: Project) -> None:
+    project.params  # noqa: B018  (a mistake in it should stop the first stage)
+    catalogue, folder = read_catalogue(project), project / FINGERPRINTS
+    cache = project.scratch / "digests.json"
+    digests = read_document(cache) if cache.exists() else {}
+    # Locations are left out: the same rasters in another place change nothing.
+    rasters = {
+        name: survey.model_dump(exclude={"image"})
+        | {"rasters": _raster_digests(open_survey(project, name, survey), digests)}
+        for name, survey in catalogue.labelled.items()
+    }
+    write_json(cache, digests)
+    write_json(folder / "rasters.json", rasters)
+    write_json(folder / "batches.json", [batch.model_dump() for batch in catalogue.batches])
+    for stage in _ROOMS:
+        write_text(folder / f"{stage}.txt", f"roofsight {__version__} {_code_digest(stage)}\n")
+
+
+def _raster_digests(mosaic: Mosaic, cache: dict[str, Any]) -> list[str]:
+    """One for each raster, in order of priority, over all the files that it is read from."""
+
+    def digest(file: str) -> str:
+        if not os.path.isfile(file):
+            return ""
+        status = os.stat(file)
+        stamp = [status.st_size, status.st_mtime_ns, status.st_ctime_ns]
+        if cache.get(file, [None])[0] != stamp:
+            cache[file] = [stamp, file_digest(Path(file))]
+        return str(cache[file][1])
+
+    def whole(raster: Any) -> str:
+        if is_url(raster.path):
+            return _remote_digest(raster.path)
+        return data_digest(sorted(map(digest, raster.files)))
+
+    with ThreadPoolExecutor(core_count()) as pool:
+        return list(pool.map(whole, mosaic.rasters))
+
+
+def _remote_digest(url: str) -> str:
+    """The server's own word for the content, since downloading it would take too long."""
+    try:
+        filesystem, path = fsspec.core.url_to_fs(url.removeprefix("/vsicurl/"))
+        facts = filesystem.info(path)
+    except (OSError, ImportError, ValueError) as error:
+        raise InputError(
+            f"Cannot fingerprint {url.split('?')[0]}: {error}. Download it first."
+        ) from error
+    return data_digest([str(facts.get(key)) for key in ("size", "ETag", "Last-Modified", "Digest")])
+
+
+def _code_digest(stage: str) -> str:
+    here = Path(__file__).parent
+    files = [here / f"{stage}.py", *(here.parent / f"{name}.py" for name in _MODULES[stage])]
+    for room in _ROOMS[stage]:
+        spec = find_spec(f"roofsight_{room}")
+        assert spec and spec.origin
+        found = (
+            path for path in Path(spec.origin).parent.rglob("*") if path.suffix in (".py", ".html")
+        )
+        files += sorted(found, key=Path.as_posix)
+    source = "".join(path.read_text(encoding="utf-8") for path in files)
+    return hashlib.sha256(source.encode()).hexdigest()[:16]

@@ -1,0 +1,111 @@
+"""surveys.yaml: each survey's rasters, and the order of the annotation batches."""
+
+import io
+from pathlib import Path
+from typing import Any, Literal, Self
+
+from pydantic import Field, RootModel, model_validator
+from ruamel.yaml import YAML
+
+from roofsight_core.documents import Strict, parse_record, read_document, read_record
+from roofsight_core.errors import InputError
+from roofsight_core.files import write_text
+from roofsight_geo.mosaic import Mosaic, open_mosaic
+from roofsight_geo.sources import is_url
+from roofsight_pipelines.params import Name
+from roofsight_pipelines.project import LOCAL_SURVEYS, RASTERS, SURVEYS, Project
+
+_HEADING = f"""\
+# Surveys (the rasters of one place and time) and annotation batches, oldest first.
+# `roofsight add` extends both. To withdraw a batch, delete its entry.
+# Where rasters lie elsewhere on one machine, say so in {LOCAL_SURVEYS}, which git ignores:
+#   SURVEY: {{image: [PATH]}}
+"""
+
+
+class Location(Strict):
+    image: list[str] = Field(min_length=1)
+
+
+class Survey(Location):
+    assume_crs: str | None = None
+    shift: tuple[float, float] = (0, 0)
+    bands: tuple[int, int, int] | None = None
+    white_level: float | None = None
+
+    def mosaic(self) -> Mosaic:
+        return open_mosaic(self.image, self.assume_crs, self.bands, self.white_level)
+
+
+class Batch(Strict):
+    file: str = Field(pattern=r"^\w[\w.-]*$")
+    survey: Name
+
+
+class Catalogue(Strict):
+    format: Literal[1] = 1
+    surveys: dict[Name, Survey]
+    batches: list[Batch]
+
+    @model_validator(mode="after")
+    def _known_surveys(self) -> Self:
+        for batch in self.batches:
+            if batch.survey not in self.surveys:
+                raise ValueError(f"{batch.file} names the unknown survey '{batch.survey}'")
+        return self
+
+    @property
+    def labelled(self) -> dict[str, Survey]:
+        used = {batch.survey for batch in self.batches}
+        return {name: survey for name, survey in self.surveys.items() if name in used}
+
+
+def read_catalogue(project: Project) -> Catalogue:
+    return read_record(Catalogue, project / SURVEYS)
+
+
+def write_catalogue(project: Project, catalogue: Catalogue) -> None:
+    document = {"format": catalogue.format} | catalogue.model_dump(
+        mode="json", exclude_defaults=True
+    )
+    write_text(project / SURVEYS, _HEADING + _as_yaml(document))
+
+
+def override_location(project: Project, name: str, image: list[str]) -> None:
+    locations = {key: value.model_dump() for key, value in _overrides(project).items()}
+    write_text(project.home / LOCAL_SURVEYS, _as_yaml(locations | {name: {"image": image}}))
+
+
+def locate(project: Project, name: str, survey: Survey) -> Survey:
+    """The survey, with the paths that its rasters have on this machine."""
+    sources = _overrides(project).get(name, survey).image
+    image = [s if is_url(s) else str(project.home / Path(s).expanduser()) for s in sources]
+    return survey.model_copy(update={"image": image})
+
+
+def open_survey(project: Project, name: str, survey: Survey) -> Mosaic:
+    try:
+        return locate(project, name, survey).mosaic()
+    except InputError as error:
+        fix = (
+            "Fetch them with `dvc pull`."
+            if survey.image[0].startswith(f"{RASTERS}/")
+            else f"If they have moved, put this in {LOCAL_SURVEYS}:\n    {name}: {{image: [PATH]}}"
+        )
+        raise InputError(
+            f"The rasters of survey '{name}' cannot be read. {error}\n{fix}"
+        ) from error
+
+
+def _overrides(project: Project) -> dict[str, Location]:
+    path = project.home / LOCAL_SURVEYS
+    document = read_document(path) if path.exists() else None
+    return parse_record(RootModel[dict[str, Location]], document or {}, path).root
+
+
+def _as_yaml(document: Any) -> str:
+    yaml, text = YAML(), io.StringIO()
+    yaml.width = 4096
+    yaml.indent(mapping=2, sequence=4, offset=2)
+    yaml.dump(document, text)
+    return text.getvalue()

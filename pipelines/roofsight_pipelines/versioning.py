@@ -1,0 +1,82 @@
+"""The project's git repository and its DVC cache."""
+
+import logging
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from dulwich import porcelain
+from dulwich.errors import NotGitRepository
+from dulwich.repo import Repo as GitRepo
+from dvc.exceptions import DvcException
+from dvc.repo import Repo
+
+from roofsight_core.errors import InputError
+
+
+def start_repository(folder: Path) -> None:
+    """Dulwich does git's work, so analysts need no git program."""
+    GitRepo.init(str(folder), default_branch=b"main").close()
+    with _quiet():
+        Repo.init(str(folder)).close()
+    with dvc_repository(folder) as repo, repo.config.edit() as config:
+        config["core"].update(analytics=False, check_update=False)
+
+
+def commit_everything(folder: Path, message: str) -> None:
+    with GitRepo(str(folder)) as repo:
+        porcelain.add(repo)
+        porcelain.commit(repo, message=message, no_verify=True, sign=False)
+
+
+def git_state(folder: Path) -> tuple[str | None, bool]:
+    """The commit that is checked out, and whether the project's settings or data differ from it."""
+    try:
+        with GitRepo.discover(str(folder)) as repo:
+            head = repo.head()
+            tree = repo[repo[head].tree]
+            prefix = folder.relative_to(Path(repo.path).resolve())
+
+            def differs(path: Path) -> bool:
+                name = (prefix / path.relative_to(folder)).as_posix().encode()
+                try:
+                    committed = repo[tree.lookup_path(repo.__getitem__, name)[1]].data
+                except KeyError:
+                    return True
+                return bool(committed.splitlines() != path.read_bytes().splitlines())
+
+            patterns = ("params.yaml", "surveys.yaml", "split.json", "dvc.yaml", "*/*.dvc")
+            inputs = (
+                path for pattern in patterns for path in folder.glob(pattern) if path.is_file()
+            )
+            return head.decode(), any(map(differs, inputs))
+    except (NotGitRepository, KeyError):
+        return None, True
+
+
+def track(folder: Path, paths: Sequence[Path]) -> None:
+    with dvc_repository(folder) as repo:
+        repo.add([str(path) for path in paths])
+
+
+@contextmanager
+def dvc_repository(folder: Path) -> Iterator[Any]:
+    try:
+        with _quiet(), Repo(str(folder)) as repo:
+            yield repo
+    except DvcException as error:
+        cause = f": {error.__cause__}" if error.__cause__ else ""
+        raise InputError(f"DVC stopped in {folder}: {error}{cause}") from error
+
+
+@contextmanager
+def _quiet() -> Iterator[None]:
+    """DVC narrates on stdout, which is kept for results."""
+    logger = logging.getLogger("dvc")
+    level = logger.level
+    logger.setLevel(logging.CRITICAL)
+    try:
+        yield
+    finally:
+        logger.setLevel(level)
