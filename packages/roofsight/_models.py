@@ -50,7 +50,7 @@ def _from_registry(folder: Path, name: str | None, which: int | str) -> Bundle:
             f"No registry is known for models:/{name}. Set MLFLOW_TRACKING_URI, "
             "or run this in the project's folder."
         )
-    with open_store(folder, params and params.tracking.uri) as store:
+    with open_store(folder, params.tracking.uri if params else None) as store:
         return fetch_bundle(
             store, find_version(store, name or open_project(folder).params.name, which)
         )

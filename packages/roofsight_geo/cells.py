@@ -14,6 +14,7 @@ import rasterio
 from numpy.typing import NDArray
 from rasterio.windows import Window
 
+from roofsight_geo.crs import Ints
 from roofsight_geo.radiometry import to_bytes
 from roofsight_geo.raster import Raster, read_pixels, reading
 
@@ -36,15 +37,15 @@ class Cells:
         self._sizes: dict[tuple[int, int, int, int], int] = {}
         self._held = 0
         self._idle: list[tuple[int, Any]] = []
-        self.decoded_pixels = 0
 
     def close(self) -> None:
         while self._idle:
             self._idle.pop()[1].close()
 
-    def window(self, index: int, shrink: int, left: int, top: int, size: tuple[int, int]) -> Pixels:
+    def window(self, index: int, shrink: int, corner: Ints, size: Ints) -> Pixels:
         """A window of one raster, in pixels ``shrink`` times coarser. Do not write to it."""
-        raster, (rows, columns), (width, height) = self._rasters[index], self._shapes[index], size
+        raster, (rows, columns) = self._rasters[index], self._shapes[index]
+        (left, top), (width, height) = corner.tolist(), size.tolist()
         right = min(left + width, math.ceil(raster.width / shrink))
         bottom = min(top + height, math.ceil(raster.height / shrink))
         result = np.zeros((height, width, 4), np.uint8)
@@ -80,7 +81,6 @@ class Cells:
 
     def _account(self, key: tuple[int, int, int, int], pixels: Pixels) -> None:
         with self._lock:
-            self.decoded_pixels += pixels.size // 4
             if key in self._cache and key not in self._sizes:
                 self._sizes[key] = pixels.nbytes
                 self._held += pixels.nbytes

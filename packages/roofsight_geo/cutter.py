@@ -144,7 +144,7 @@ class _Cutter:
         high = np.ceil(origin + np.maximum(across, 0) + np.maximum(down, 0)).astype(int) + 1
 
         windows = (
-            self.cells.window(raster, shrink, *(low - offset), tuple(high - low))
+            self.cells.window(raster, shrink, low - offset, high - low)
             for raster, offset in zip(rasters, (corners - corners[0]) // shrink, strict=True)
         )
         window = next(windows)

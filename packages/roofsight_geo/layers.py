@@ -4,7 +4,7 @@ import os
 import warnings
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import geopandas as gpd
 import numpy as np
@@ -19,7 +19,7 @@ from roofsight_core.errors import InputError
 from roofsight_core.files import StrPath
 from roofsight_geo.crs import LONLAT, is_earthbound, parse_crs
 
-LayerSource = StrPath | gpd.GeoDataFrame
+LayerSource: TypeAlias = StrPath | gpd.GeoDataFrame
 
 PARQUET_SUFFIXES = (".parquet", ".geoparquet")
 _LAYER_MARK = "|layername="  # As QGIS writes it.

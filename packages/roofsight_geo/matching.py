@@ -24,6 +24,11 @@ class Matches:
     """It lies on known footprints, but is not clearly one of them: a split, a merge or a tie."""
 
 
+def only(shapes: NDArray[Any], chosen: Any) -> NDArray[Any]:
+    """The shapes in their places, with None for those not chosen."""
+    return np.where(chosen, shapes, np.array(None))
+
+
 def overlaps(left: NDArray[Any], right: NDArray[Any]) -> Any:
     """Every overlapping pair, with its IoU and the share of each side that the other covers."""
     i, j = shapely.STRtree(right).query(left, predicate="intersects")

@@ -21,7 +21,9 @@ from roofsight_geo.sources import find_rasters, is_url
 
 _ALIGNED_PX = 0.05
 _RING = np.array([[0, 0], [1, 0], [1, 1], [0, 1], [0, 0]], float)
-_OUTLINE = np.concatenate([np.linspace(*_RING[i : i + 2], 8, endpoint=False) for i in range(4)])
+_OUTLINE = np.concatenate(
+    [np.linspace(_RING[i], _RING[i + 1], 8, endpoint=False) for i in range(4)]
+)
 
 
 @dataclass(frozen=True)

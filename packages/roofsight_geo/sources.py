@@ -19,8 +19,8 @@ def is_url(source: StrPath) -> bool:
 def find_rasters(sources: Sequence[StrPath]) -> list[str]:
     """The files in the order given; within a folder or glob, by name with numbers counted."""
     found: dict[str, None] = {}
-    for source in map(os.fspath, sources):
-        for path in _expand(source):
+    for source in sources:
+        for path in _expand(os.fspath(source)):
             found.pop(path, None)
             found[path] = None
     return list(found)

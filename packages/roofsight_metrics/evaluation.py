@@ -13,7 +13,7 @@ from roofsight_geo.grid import block_names
 from roofsight_geo.inventory import PREDICTION, SEEN, targets_of
 from roofsight_geo.labels import clean_column, commonest_first, respell, translate
 from roofsight_geo.layers import Layer
-from roofsight_geo.matching import first_copies, match_footprints
+from roofsight_geo.matching import first_copies, match_footprints, only
 from roofsight_metrics.scores import Scores, score_labels
 from roofsight_metrics.splits import choose_block_size
 
@@ -83,7 +83,7 @@ def _partners(truth: Any, scored: Any, labels: Any) -> Any:
     """The inventory's row for each true footprint, or -1. Copies on either side act as one."""
     first = first_copies(truth)
     originals = (
-        np.where(copies == np.arange(len(layer)), layer, None)
+        only(layer, copies == np.arange(len(layer)))
         for layer, copies in ((truth, first), (scored, first_copies(scored)))
     )
     partner = match_footprints(*originals).partner[first]

@@ -75,7 +75,7 @@ def score_labels(truth: Any, predicted: Any, classes: Sequence[str], groups: Any
                 support=int(confusion[i].sum()),
                 **{figure: estimate(figure, i) for figure in ("f1", "precision", "recall")},
             )
-            for i in np.flatnonzero(present)
+            for i in np.flatnonzero(present).tolist()
         },
         unevaluated=[name for name, here in zip(names, present, strict=True) if not here],
         classes=names,

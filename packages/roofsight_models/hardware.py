@@ -20,5 +20,5 @@ def choose_precision(wanted: str, device: torch.device) -> torch.dtype:
         return {7: torch.float16}.get(
             generation, torch.bfloat16 if generation > 7 else torch.float32
         )
-    native = torch.cpu._is_avx512_bf16_supported() and torch.backends.mkldnn.is_available()
+    native = torch.cpu._is_avx512_bf16_supported()
     return torch.bfloat16 if native else torch.float32

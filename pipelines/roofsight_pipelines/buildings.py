@@ -8,7 +8,7 @@ import pandas as pd
 from roofsight_gates.annotations import Fate
 from roofsight_geo.crs import offsets_in_metres
 from roofsight_geo.footprints import Footprints
-from roofsight_geo.matching import first_copies, match_footprints
+from roofsight_geo.matching import first_copies, match_footprints, only
 
 _FARTHEST_REDRAW_M = 30
 
@@ -41,7 +41,7 @@ class Buildings:
         open_rows = (building < 0) & (fate == Fate.USED) & (original == np.arange(count))
         unclaimed = self.outlines.copy()
         unclaimed[building[building >= 0]] = None
-        matches = match_footprints(np.where(open_rows, outlines, None), unclaimed)
+        matches = match_footprints(only(outlines, open_rows), unclaimed)
         building = np.where(open_rows, matches.partner, building)
         fate[matches.ambiguous & ~has_id] = Fate.AMBIGUOUS
 

@@ -114,7 +114,7 @@ def _new_ledger(project: Project, roofs: Any) -> Ledger:
             f"No usable building has a label: "
             f"{', '.join(project.params.labels.targets)} is empty. Check --target."
         )
-    supplied = {*roofs.wanted.dropna(), *([TEST] if area else [])} - {TRAIN}
+    supplied: set[Any] = {*roofs.wanted.dropna(), *([TEST] if area else [])} - {TRAIN}
     points = roofs[["lon", "lat"]].to_numpy(float)
     return Ledger(
         block_m=choose_block_size(points) if split.block_m == "auto" else split.block_m,

@@ -97,7 +97,9 @@ def train_classifier(
             chips = torch.from_numpy(validation.middles(slice(start, start + 128), recipe.size))
             with schedule.autocast():
                 parts.append(torch.cat(network.logits(chips.to(device)), dim=1).cpu())
-        pairs = zip(torch.cat(parts).split(network.widths, 1), validation.labels.T, strict=True)
+        pairs = zip(
+            torch.split(torch.cat(parts), network.widths, 1), validation.labels.T, strict=True
+        )
         return [(x.numpy()[y != UNLABELLED], y[y != UNLABELLED]) for x, y in pairs]
 
     def validate() -> Epoch:
@@ -108,7 +110,7 @@ def train_classifier(
         scores = [macro_f1(y, x.argmax(axis=1), x.shape[1]) for x, y in pairs]
         return {"validation_loss": float(np.mean(losses)), "validation_f1": float(np.mean(scores))}
 
-    groups = [
+    groups: list[dict[str, Any]] = [
         {"params": list(network.backbone.parameters())},
         {"params": list(network.head.parameters()), "lr": recipe.learning_rate * _HEAD_SPEED},
     ]
