@@ -42,14 +42,23 @@ train:
   precision: auto         # auto, float32 or bfloat16
   seed: 0
 
+# Nothing below changes a model, so nothing reruns for it.
 promotion:
   min_f1: 0.4             # floors on each target's test figures, below which no version
   min_kappa: 0.2          # is champion; a kappa of 0 is no better than chance
+  margin: 0.04            # a challenger must be shown to lose no more macro F1 than this,
+  confidence: 0.9         # with this much confidence
+  max_fall: 0.15          # no class or survey may lose more F1 than this,
+  min_support: 20         # once it has this many test buildings
 
-# Nothing below changes a result, so nothing reruns for it.
 machine:
   device: auto            # auto, cpu or cuda, for training
   weights: null           # a folder from `roofsight weights`; ROOFSIGHT_WEIGHTS overrides it
 
 tracking:
   uri: null               # an MLflow server; null keeps runs here. MLFLOW_TRACKING_URI overrides it
+
+scoring:                  # what `roofsight ci score` and the scheduled workflow score
+  jobs: {}                # such as {north: {footprints: north.gpkg, image: [flights/north]}}
+  out: inventories        # a folder, or a URL such as s3://bucket/inventories
+  format: gpkg            # gpkg, parquet, geojson, fgb or csv

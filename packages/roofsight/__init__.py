@@ -11,10 +11,13 @@ from roofsight_core.version import __version__
 
 if TYPE_CHECKING:
     from roofsight._check import check
+    from roofsight._ci import ci_retrain, ci_score
     from roofsight._demo import demo
     from roofsight._evaluate import evaluate
     from roofsight._intake import add, init
     from roofsight._models import export
+    from roofsight._promote import promote, rollback
+    from roofsight._runs import runs, ui
     from roofsight._score import score
     from roofsight._train import train
     from roofsight._weights import weights
@@ -23,12 +26,18 @@ if TYPE_CHECKING:
 _HOMES = {
     "add": "_intake",
     "check": "_check",
+    "ci_retrain": "_ci",
+    "ci_score": "_ci",
     "demo": "_demo",
     "evaluate": "_evaluate",
     "export": "_models",
     "init": "_intake",
+    "promote": "_promote",
+    "rollback": "_promote",
+    "runs": "_runs",
     "score": "_score",
     "train": "_train",
+    "ui": "_runs",
     "weights": "_weights",
 }
 
@@ -39,12 +48,18 @@ __all__ = [
     "__version__",
     "add",
     "check",
+    "ci_retrain",
+    "ci_score",
     "demo",
     "evaluate",
     "export",
     "init",
+    "promote",
+    "rollback",
+    "runs",
     "score",
     "train",
+    "ui",
     "weights",
 ]
 

@@ -2,6 +2,7 @@
 
 from roofsight_core.files import StrPath
 from roofsight_pipelines.project import open_project
+from roofsight_pipelines.tracking import project_store
 from roofsight_pipelines.training import Trained, register, update_stages
 
 
@@ -9,4 +10,5 @@ def train(project: StrPath = ".") -> Trained:
     """Rerun the stages that are out of date, and register the bundle if it is new."""
     opened = open_project(project)
     update_stages(opened)
-    return register(opened)
+    with project_store(opened) as store:
+        return register(opened, store)

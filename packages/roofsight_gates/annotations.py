@@ -5,20 +5,8 @@ from typing import Any
 import pandas as pd
 
 from roofsight_core.progress import counted
-from roofsight_gates.findings import Finding
+from roofsight_gates.findings import Fate, Finding
 from roofsight_gates.suite import Check, always, expect, run_suite
-
-
-class Fate:
-    """What became of a row of a batch."""
-
-    USED = "used"
-    BAD_GEOMETRY = "bad geometry"
-    AMBIGUOUS = "ambiguous"
-    SHARED_ID = "shared id"
-    DISPUTED = "disputed"
-    SIDE_KEPT = "side kept"
-
 
 _REMARKS = {
     Fate.AMBIGUOUS: (

@@ -15,6 +15,17 @@ class Finding:
     message: str = ""
 
 
+class Fate:
+    """What became of a row of a batch."""
+
+    USED = "used"
+    BAD_GEOMETRY = "bad geometry"
+    AMBIGUOUS = "ambiguous"
+    SHARED_ID = "shared id"
+    DISPUTED = "disputed"
+    SIDE_KEPT = "side kept"
+
+
 def refused(findings: Iterable[Finding]) -> bool:
     return any(finding.outcome == "refused" for finding in findings)
 

@@ -36,16 +36,18 @@ def statuses(usable: NDArray[np.bool_], seen: Floats) -> NDArray[Any]:
     )
 
 
-def target_columns(target: str, classes: list[str], probabilities: Floats) -> dict[str, Any]:
-    """One target's columns, from probabilities that are NaN where nothing was judged."""
+def prediction_columns(targets: Mapping[str, list[str]], probabilities: Floats) -> dict[str, Any]:
+    """From every target's probabilities side by side, which are NaN where nothing was judged."""
+    columns: dict[str, Any] = {}
+    ends = np.cumsum([len(classes) for classes in targets.values()])
     judged = ~np.isnan(probabilities[:, 0])
-    likeliest = np.array(classes, object)[np.nan_to_num(probabilities).argmax(axis=1)]
-    rounded = probabilities.round(6)
-    return {
-        target + PREDICTION: pd.array(np.where(judged, likeliest, None), dtype="string"),
-        target + CONFIDENCE: rounded.max(axis=1),
-        **{target + PROBABILITY + name: rounded[:, i] for i, name in enumerate(classes)},
-    }
+    for (target, classes), end in zip(targets.items(), ends, strict=True):
+        part = probabilities[:, end - len(classes) : end].round(6)
+        likeliest = np.array([*classes, None])[np.where(judged, part.argmax(axis=1), -1)]
+        columns[target + PREDICTION] = pd.array(likeliest, dtype="string")
+        columns[target + CONFIDENCE] = part.max(axis=1)
+        columns |= {target + PROBABILITY + name: part[:, i] for i, name in enumerate(classes)}
+    return columns
 
 
 def with_columns(frame: Any, columns: Mapping[str, Any]) -> Any:

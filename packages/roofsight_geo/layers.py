@@ -42,6 +42,9 @@ _NULLABLE = {
     pa.uint64(): pd.UInt64Dtype(),
 }
 
+# GDAL's fast FlatGeobuf reader hands over corrupt memory for a row with no geometry.
+pyogrio.set_gdal_config_options({"OGR_FLATGEOBUF_STREAM_BASE_IMPL": "YES"})
+
 
 @dataclass(frozen=True)
 class Layer:

@@ -56,10 +56,17 @@ def match_footprints(new: NDArray[Any], known: NDArray[Any]) -> Matches:
         clear &= ~pairs[side].duplicated() & (unrivalled | copied)
     partner = np.full(len(new), -1)
     partner[pairs.left[clear]] = pairs.right[clear]
-    close = (pairs.iou >= SAME_BUILDING_IOU) | (
-        np.maximum(pairs.of_left, pairs.of_right) > _MOSTLY_INSIDE
-    )
-    return Matches(partner, np.isin(np.arange(len(new)), pairs.left[close]) & (partner < 0))
+    return Matches(partner, np.isin(np.arange(len(new)), _close(pairs)) & (partner < 0))
+
+
+def same_ground(left: NDArray[Any], right: NDArray[Any]) -> NDArray[np.bool_]:
+    """Which footprints are, or are part of, or hold, one of the others."""
+    return np.isin(np.arange(len(left)), _close(overlaps(left, right)))
+
+
+def _close(pairs: Any) -> Any:
+    inside = np.maximum(pairs.of_left, pairs.of_right) > _MOSTLY_INSIDE
+    return pairs.left[(pairs.iou >= SAME_BUILDING_IOU) | inside]
 
 
 def first_copies(polygons: NDArray[Any]) -> Ints:

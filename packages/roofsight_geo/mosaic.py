@@ -120,7 +120,7 @@ def _lay_out(rasters: Sequence[Raster]) -> Layout:
         shape = tuple(round(transform[i] / step, 4) + 0.0 for i in (0, 1, 3, 4))
         kind = (raster.crs, f"{step:.4g}", shape)
         # The phase only shortens the search: thousands of unaligned tiles must not be quadratic.
-        position = ~first_of_kind.setdefault(kind, transform) * (transform.c, transform.f)
+        position = ~first_of_kind.setdefault(kind, transform) @ (transform.c, transform.f)
         phase = tuple(round(value * 8) % 8 for value in position)
         known = by_phase.setdefault((*kind, *phase), [])
         for index in known[::-1][:16]:
@@ -141,10 +141,10 @@ def _lay_out(rasters: Sequence[Raster]) -> Layout:
 
 def _corner_on(lattice: Lattice, raster: Raster) -> tuple[int, int] | None:
     """Where the raster starts on the lattice, or None if its pixels are not the lattice's."""
-    relative = ~lattice.transform * raster.transform
+    relative = ~lattice.transform @ raster.transform
     left, top = round(relative.c), round(relative.f)
     for x, y in ((0, 0), (raster.width, 0), (0, raster.height)):
-        column, row = relative * (x, y)
+        column, row = relative @ (x, y)
         if max(abs(column - left - x), abs(row - top - y)) > _ALIGNED_PX:
             return None
     return left, top

@@ -2,11 +2,14 @@
 
 import getpass
 import json
+import os
 import re
+import tempfile
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
@@ -99,11 +102,43 @@ def record_outcome(store: Store, name: str, outcome: Outcome) -> str:
 
 
 def start_run(store: Store, experiment: str, title: str, tags: Mapping[str, str]) -> str:
-    origin = {"mlflow.user": getpass.getuser(), "mlflow.source.name": "roofsight"}
+    origin = {"mlflow.user": who(), "mlflow.source.name": "roofsight"}
     run = store.client.create_run(
         store.experiment(experiment), tags=origin | dict(tags), run_name=title
     )
     return str(run.info.run_id)
+
+
+def all_runs(store: Store, experiment: str) -> list[Any]:
+    """An experiment's runs, oldest first."""
+    if (found := store.client.get_experiment_by_name(experiment)) is None:
+        return []
+    runs, token = [], None
+    while True:
+        page = store.client.search_runs(
+            [found.experiment_id], order_by=["start_time ASC"], page_token=token
+        )
+        runs += page
+        if not (token := page.token):
+            return runs
+
+
+def started(run: Any) -> str:
+    return datetime.fromtimestamp(run.info.start_time / 1000, UTC).isoformat(timespec="seconds")
+
+
+def read_artifact(store: Store, run: str, path: str) -> bytes:
+    with tempfile.TemporaryDirectory() as folder:
+        return Path(store.client.download_artifacts(run, path, folder)).read_bytes()
+
+
+def who() -> str:
+    """The person behind this process, as well as that is known."""
+    named = os.environ.get("GITHUB_ACTOR") or os.environ.get("MLFLOW_TRACKING_USERNAME")
+    try:
+        return named or getpass.getuser()
+    except (KeyError, OSError):  # A container's user may have no name.
+        return "unknown"
 
 
 def _open_run(store: Store, name: str, training: str, title: str) -> str:

@@ -13,7 +13,6 @@ from urllib.parse import urlsplit
 from filelock import FileLock
 from mlflow import MlflowClient
 from mlflow.exceptions import MlflowException
-from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
 from requests import RequestException
 
 from roofsight_core.errors import InputError
@@ -38,6 +37,12 @@ class Store:
     @property
     def title(self) -> str:
         return str(self.folder / DATABASE) if self.folder else _without_credentials(self.uri)
+
+    @property
+    def is_shared(self) -> bool:
+        """False for a file on this machine, which a CI runner would throw away."""
+        scheme = urlsplit(self.uri).scheme
+        return len(scheme) > 1 and scheme not in ("sqlite", "file")
 
     def experiment(self, name: str) -> str:
         """The id of the experiment, which is made or brought back if need be."""
@@ -104,6 +109,9 @@ def _embedded(folder: Path) -> Store:
 
 
 def _create(database: Path) -> None:
+    # Imported here, since the slim scoring environment has no SQL libraries.
+    from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
+
     with scratch_beside(database) as draft:
         uri = f"sqlite:///{draft.as_posix()}"
         store = SqlAlchemyStore(uri, (database.parent / ARTIFACTS).as_uri())

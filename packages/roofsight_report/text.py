@@ -1,12 +1,16 @@
 """Results as plain tables for a terminal."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 from tabulate import tabulate
 
 from roofsight_core.progress import counted
 from roofsight_metrics.evaluation import Evaluation
-from roofsight_metrics.scores import Scores
+from roofsight_metrics.scores import Estimate, Scores
+
+_SPEEDS = {"training_seconds": "train s", "buildings_per_second": "buildings/s"}
 
 
 def describe_scores(title: str, scores: Scores) -> str:
@@ -21,6 +25,57 @@ def describe_scores(title: str, scores: Scores) -> str:
         f"macro F1 {scores.macro_f1}, accuracy {scores.accuracy}\n"
         + tabulate(rows, heads, disable_numparse=True)
     )
+
+
+def describe_runs(runs: Sequence[Any]) -> str:
+    """A row for each run, with just those settings that differ, and then the decisions."""
+    if not runs:
+        return "No runs yet. `roofsight train` makes one."
+    complete = [run.params for run in runs if run.params]
+    keys = sorted({key for params in complete for key in params})
+    differing = [key for key in keys if len({params.get(key) for params in complete}) > 1]
+    figures = sorted(
+        {key for run in runs for key in run.metrics if re.fullmatch(r"[^/]*/macro_f1", key)}
+    )
+    rows = [
+        [
+            " ".join([str(run.version or "-"), *(f"@{alias}" for alias in run.aliases)]),
+            run.name + ("" if run.status == "finished" else f" ({run.status})"),
+            _minute(run.started),
+            (run.data or "")[:8],
+            (run.commit or "")[:8] + "+" * run.uncommitted_changes,
+            *(run.params.get(key, "") for key in differing),
+            *(_interval(run.metrics, key) for key in figures),
+            *(f"{run.metrics[key]:,.0f}" if key in run.metrics else "" for key in _SPEEDS),
+        ]
+        for run in runs
+    ]
+    heads = ["version", "run", "started (UTC)", "data", "commit", *differing]
+    heads += [*(key.replace("/macro_f1", " macro F1 (95%)") for key in figures), *_SPEEDS.values()]
+    parts = [tabulate(rows, heads, disable_numparse=True)]
+    if any(run.uncommitted_changes for run in runs):
+        parts[0] += "\n+ marks settings or data that were not committed."
+    if decisions := sorted(
+        (entry for run in runs for entry in run.decisions), key=lambda e: e.when
+    ):
+        rows = [
+            [_minute(e.when), e.who, f"version {e.version} {e.outcome}", e.reason or ""]
+            for e in decisions
+        ]
+        parts.append(
+            tabulate(rows, ["decided (UTC)", "by", "decision", "reason"], disable_numparse=True)
+        )
+    return "\n\n".join(parts)
+
+
+def _minute(moment: str) -> str:
+    return moment[:16].replace("T", " ")
+
+
+def _interval(metrics: Mapping[str, float], key: str) -> str:
+    if key not in metrics:
+        return ""
+    return str(Estimate(value=metrics[key], low=metrics[f"{key}_low"], high=metrics[f"{key}_high"]))
 
 
 def describe_evaluations(evaluations: Mapping[str, Evaluation]) -> str:

@@ -8,7 +8,7 @@ import geopandas as gpd
 import pandas as pd
 
 from roofsight_core.errors import InputError
-from roofsight_gates.annotations import Fate
+from roofsight_gates.findings import Fate
 from roofsight_geo.crs import LONLAT
 from roofsight_geo.footprints import measure_footprints
 from roofsight_geo.labels import clean_column, commonest_first, respell, translate

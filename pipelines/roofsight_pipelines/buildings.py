@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from roofsight_gates.annotations import Fate
+from roofsight_gates.findings import Fate
 from roofsight_geo.crs import offsets_in_metres
 from roofsight_geo.footprints import Footprints
 from roofsight_geo.matching import first_copies, match_footprints, only

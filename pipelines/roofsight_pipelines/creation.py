@@ -14,7 +14,7 @@ from roofsight_pipelines import versioning
 from roofsight_pipelines.intake import Intake, plain_name, take_batch
 from roofsight_pipelines.project import LOCAL_SURVEYS, PARAMS, SURVEYS, Project, is_project
 from roofsight_pipelines.surveys import Catalogue, Survey, write_catalogue
-from roofsight_pipelines.template import params_text, template_text
+from roofsight_pipelines.template import COPIED, params_text, template_text
 
 _TEST_AREA = "test-area.parquet"
 # Inventories map people's homes, so none goes into git by accident.
@@ -61,7 +61,8 @@ def create_project(
             )
             settings["split.test_area"] = _TEST_AREA
         write_text(draft / PARAMS, params_text(settings))
-        write_text(draft / "dvc.yaml", template_text("dvc.yaml"))
+        for name in COPIED:
+            write_text(draft / name, template_text(name))
         write_text(draft / ".gitignore", _IGNORED)
         write_text(
             draft / ".gitattributes",

@@ -7,6 +7,7 @@ from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, model_v
 from roofsight_core.documents import Strict
 from roofsight_geo.cutter import ChipSpec
 from roofsight_geo.labels import clean_text
+from roofsight_metrics.comparison import Tolerance
 
 MARGIN = 0.25
 """The surroundings stored on each side of a training chip, as a share of its size."""
@@ -89,6 +90,14 @@ class Train(Section):
 class Promotion(Section):
     min_f1: Share
     min_kappa: float = Field(ge=-1, le=1)
+    margin: float = Field(gt=0, le=1)
+    confidence: float = Field(ge=0.5, le=0.99)
+    max_fall: Share
+    min_support: int = Field(ge=1)
+
+    @property
+    def tolerance(self) -> Tolerance:
+        return Tolerance(self.margin, self.confidence, self.max_fall, self.min_support)
 
 
 class Machine(Section):
@@ -98,6 +107,23 @@ class Machine(Section):
 
 class Tracking(Section):
     uri: str | None
+
+
+class Job(Section):
+    """The options of ``score``."""
+
+    footprints: str
+    image: list[str] = Field(min_length=1)
+    assume_crs: str | None = None
+    shift: list[float] | None = None
+    bands: list[int] | None = None
+    white_level: float | None = None
+
+
+class Scoring(Section):
+    jobs: dict[Name, Job]
+    out: str
+    format: Literal["gpkg", "parquet", "geojson", "fgb", "csv"]
 
 
 class Params(Section):
@@ -113,6 +139,7 @@ class Params(Section):
     promotion: Promotion
     machine: Machine
     tracking: Tracking
+    scoring: Scoring
 
     @model_validator(mode="after")
     def _relabels_targets(self) -> Self:

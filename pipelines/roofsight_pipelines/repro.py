@@ -18,8 +18,11 @@ _FAILURE_FILE = "ROOFSIGHT_FAILURE_FILE"
 _INTERRUPTED = 130
 
 
-def reproduce(project: Project) -> None:
-    """DVC gets a process of its own, since it must work in the project's folder."""
+def reproduce(project: Project, pull: bool = False) -> None:
+    """DVC gets a process of its own, since it must work in the project's folder.
+
+    With ``pull``, a stage that anyone has run on the same inputs is fetched, not run again.
+    """
     schemes = (sysconfig.get_default_scheme(), sysconfig.get_preferred_scheme("user"))
     path = [*(sysconfig.get_path("scripts", scheme) for scheme in schemes), *os.get_exec_path()]
     environment = os.environ | {"PATH": os.pathsep.join(path), "DVC_ROOT": str(project.home)}
@@ -28,7 +31,7 @@ def reproduce(project: Project) -> None:
     with tempfile.TemporaryDirectory() as folder:
         failure = Path(folder, "failure.json")
         environment[_FAILURE_FILE] = str(failure)
-        command = [sys.executable, "-P", "-m", __spec__.name]
+        command = [sys.executable, "-P", "-m", __spec__.name, *(["--pull"] if pull else [])]
         code = subprocess.run(command, cwd=project.root, env=environment, check=False).returncode
         message = f"DVC ended with code {code}. Run `roofsight train` again to carry on."
         if failure.exists():
@@ -57,4 +60,5 @@ if __name__ == "__main__":
     from roofsight_pipelines.versioning import dvc_repository
 
     with reporting_failure(), dvc_repository(Path.cwd()) as repository:
-        repository.reproduce([*map(str, sorted(Path(RASTERS).glob("*.dvc"))), "dvc.yaml"])
+        targets = [*map(str, sorted(Path(RASTERS).glob("*.dvc"))), "dvc.yaml"]
+        repository.reproduce(targets, pull="--pull" in sys.argv)

@@ -13,6 +13,8 @@ from roofsight_core.documents import parse_record
 from roofsight_core.errors import InputError
 from roofsight_pipelines.params import Params
 
+COPIED = ("dvc.yaml", ".github/workflows/retrain.yml", ".github/workflows/score.yml")
+
 
 def template_text(name: str) -> str:
     here = Path(__file__).parent

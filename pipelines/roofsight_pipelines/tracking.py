@@ -62,7 +62,13 @@ def record_run(project: Project, store: Store) -> str:
             "project": [
                 *(
                     project / name
-                    for name in (files.PARAMS, files.SURVEYS, files.LEDGER, files.TEST)
+                    for name in (
+                        files.PARAMS,
+                        files.SURVEYS,
+                        files.LEDGER,
+                        files.TEST,
+                        files.FOOTPRINTS,
+                    )
                 ),
                 project / files.FINGERPRINTS / "rasters.json",
                 *sorted((project / files.ANNOTATIONS).glob("*.dvc")),

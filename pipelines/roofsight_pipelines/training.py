@@ -7,14 +7,16 @@ from roofsight_core.errors import GateError
 from roofsight_metrics.scores import Scores
 from roofsight_pipelines.annotations import merge_batches, read_batches
 from roofsight_pipelines.ledger import extended_ledger, write_ledger
-from roofsight_pipelines.params import Promotion
 from roofsight_pipelines.project import ANNOTATIONS, BUNDLE, CARD, Project
+from roofsight_pipelines.promotion import crown_first, current_champion
 from roofsight_pipelines.repro import reproduce
 from roofsight_pipelines.surveys import read_catalogue
-from roofsight_pipelines.tracking import lineage_tags, project_store, record_run
-from roofsight_registry.champion import place_version
-from roofsight_registry.versions import CHAMPION, aliases, register_bundle
-from roofsight_serving.bundle import open_bundle
+from roofsight_pipelines.tracking import lineage_tags, record_run
+from roofsight_pipelines.verdict import Decision, below_floors
+from roofsight_registry.champion import place_challenger
+from roofsight_registry.store import Store
+from roofsight_registry.versions import register_bundle
+from roofsight_serving.bundle import Bundle, open_bundle
 
 
 @dataclass(frozen=True)
@@ -27,41 +29,46 @@ class Trained:
     card: Path
 
 
-def update_stages(project: Project) -> None:
+def update_stages(project: Project, pull: bool = False) -> None:
     catalogue = read_catalogue(project)
     # Batches that are yet to be made or fetched are DVC's to deal with.
     if all((project / ANNOTATIONS / batch.file).exists() for batch in catalogue.batches):
         with project.changing():
             annotations = merge_batches(read_batches(project, catalogue), project.params)
             write_ledger(project, extended_ledger(project, annotations))
-    reproduce(project)
+    reproduce(project, pull)
 
 
-def register(project: Project) -> Trained:
-    bundle = open_bundle(project / BUNDLE)
-    scores = {target: Scores(**each) for target, each in bundle.manifest.metrics["test"].items()}
-    faults = below_floors(scores, project.params.promotion)
+def scores_of(bundle: Bundle) -> dict[str, Scores]:
+    return {target: Scores(**each) for target, each in bundle.manifest.metrics["test"].items()}
+
+
+def register(project: Project, store: Store) -> Trained:
+    """Register the project's bundle. The first to pass the floors is champion at once."""
+    bundle, floors = open_bundle(project / BUNDLE), project.params.promotion
+    scores = scores_of(bundle)
     summary = "; ".join(f"{target} macro F1 {each.macro_f1}" for target, each in scores.items())
-    with project_store(project) as store:
-        run = record_run(project, store)
-        version = register_bundle(store, bundle, run, lineage_tags(project), summary)
-        alias = place_version(store, version, not faults)
-        if CHAMPION not in aliases(store, version.name):
-            raise GateError(
-                f"Version {version.number} is registered, but not champion: {'; '.join(faults)}. "
-                f"Look at {project / CARD} and `roofsight check`, and add or mend labels. "
-                "The floors are under promotion in params.yaml."
-            )
-    return Trained(version.name, version.number, alias, scores, project / CARD)
-
-
-def below_floors(scores: dict[str, Scores], floors: Promotion) -> list[str]:
-    return [
-        f"{target} has a {figure} of {value:.2f}, below the floor of {floor:g}"
-        for target, each in scores.items()
-        for figure, value, floor in (
-            ("macro F1", each.macro_f1.value, floors.min_f1),
-            ("kappa", each.kappa, floors.min_kappa),
+    version = register_bundle(
+        store, bundle, record_run(project, store), lineage_tags(project), summary
+    )
+    faults, is_first = below_floors(scores, floors), current_champion(store, version.name) is None
+    if is_first and not faults:
+        decision = Decision(
+            name=version.name,
+            version=version.number,
+            champion=None,
+            outcome="promoted",
+            verdict="no worse",
+            notes=["It is the first to pass the floors."],
+            rules=floors,
+            scores=scores,
         )
-        if value < floor
-    ]
+        crown_first(project, store, version, decision)
+    alias = place_challenger(store, version)
+    if is_first and faults:
+        raise GateError(
+            f"Version {version.number} is registered, but not champion: {'; '.join(faults)}. "
+            f"Look at {project / CARD} and `roofsight check`, and add or mend labels. "
+            "The floors are under promotion in params.yaml."
+        )
+    return Trained(version.name, version.number, alias, scores, project / CARD)

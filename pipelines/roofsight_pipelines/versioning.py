@@ -9,10 +9,13 @@ from typing import Any
 from dulwich import porcelain
 from dulwich.errors import NotGitRepository
 from dulwich.repo import Repo as GitRepo
-from dvc.exceptions import DvcException
+from dvc.exceptions import CheckoutError, DownloadError, DvcException
 from dvc.repo import Repo
+from scmrepo.exceptions import RevError
 
 from roofsight_core.errors import InputError
+
+_MISSING = "\nWhoever added that data must run `dvc push`. Check the remote's credentials too."
 
 
 def start_repository(folder: Path) -> None:
@@ -55,6 +58,32 @@ def git_state(folder: Path) -> tuple[str | None, bool]:
         return None, True
 
 
+def committed_file(folder: Path, revision: str, name: str) -> bytes | None:
+    """A project's file as it was at a git revision, if it was there."""
+    with dvc_repository(folder) as repo:
+        try:
+            path = (folder / name).relative_to(Path(repo.scm.root_dir).resolve()).as_posix()
+            return bytes(repo.scm.get_fs(revision).cat_file(path))
+        except (FileNotFoundError, RevError):
+            return None
+
+
+def pull_data(folder: Path) -> bool:
+    """Fetch annotations and tracked rasters. False if the project has no DVC remote."""
+    with dvc_repository(folder) as repo:
+        if not repo.config["core"].get("remote"):
+            return False
+        sources = [stage.path for stage in repo.index.stages if stage.is_data_source]
+        if sources:
+            repo.pull(sources)
+    return True
+
+
+def push_results(folder: Path) -> None:
+    with dvc_repository(folder) as repo:
+        repo.push(run_cache=True)
+
+
 def track(folder: Path, paths: Sequence[Path]) -> None:
     with dvc_repository(folder) as repo:
         repo.add([str(path) for path in paths])
@@ -67,7 +96,8 @@ def dvc_repository(folder: Path) -> Iterator[Any]:
             yield repo
     except DvcException as error:
         cause = f": {error.__cause__}" if error.__cause__ else ""
-        raise InputError(f"DVC stopped in {folder}: {error}{cause}") from error
+        fix = _MISSING if isinstance(error, CheckoutError | DownloadError) else ""
+        raise InputError(f"DVC stopped in {folder}: {error}{cause}{fix}") from error
 
 
 @contextmanager

@@ -25,8 +25,7 @@ def score_footprints(
 ) -> dict[str, Any]:
     """The inventory's columns, with one row for each footprint."""
     image, count = manifest.inputs.image, len(footprints)
-    widths = [len(target.classes) for target in manifest.targets]
-    probabilities = np.full((count, sum(widths)), np.nan)
+    probabilities = np.full((count, sum(map(len, manifest.classes.values()))), np.nan)
     seen, source = np.zeros(count), np.full(count, None, object)
     names = np.array(mosaic.names, object)
     whites = mosaic.whites(image.white_levels)
@@ -44,12 +43,8 @@ def score_footprints(
             bar.update(len(chips.rows))
         bar.update(count - bar.n)
 
-    columns: dict[str, Any] = {}
-    parts = np.split(probabilities, np.cumsum(widths)[:-1], axis=1)
-    for target, part in zip(manifest.targets, parts, strict=True):
-        columns |= inventory.target_columns(target.name, target.classes, part)
     blocks = pd.Index(block_names(footprints.centre, manifest.seen.block_m))
-    return columns | {
+    return inventory.prediction_columns(manifest.classes, probabilities) | {
         inventory.STATUS: inventory.statuses(footprints.usable, seen),
         inventory.SOURCE: pd.array(source, dtype="string"),
         inventory.SEEN: blocks.isin(manifest.seen.blocks),

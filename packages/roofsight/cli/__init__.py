@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from roofsight.cli import projects, scoring
+from roofsight.cli import projects, scoring, versions
 from roofsight_core.errors import GateError, RoofsightError
 from roofsight_core.version import __version__
 
@@ -22,6 +22,10 @@ for _command in (
     projects.init,
     projects.add,
     projects.train,
+    versions.runs,
+    versions.ui,
+    versions.promote,
+    versions.rollback,
     projects.weights,
     scoring.export,
     scoring.check,
@@ -30,6 +34,10 @@ for _command in (
 ):
     app.command()(_command)
 app.command(hidden=True)(projects.stage)
+_ci = typer.Typer(no_args_is_help=True, help="The steps of the retraining and scoring workflows.")
+_ci.command("retrain")(versions.ci_retrain)
+_ci.command("score")(versions.ci_score)
+app.add_typer(_ci, name="ci")
 
 
 def _show_version(asked: bool) -> None:

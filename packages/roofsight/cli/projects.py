@@ -29,7 +29,9 @@ def demo(
         f"  roofsight evaluate {inventory} --truth {_quoted(island.truth)}\n"
         f"  roofsight check {project}\n"
         f"  roofsight add {project} --labels {_quoted(island.truth)}\n"
-        f"  roofsight train {project}"
+        f"  roofsight train {project}\n"
+        f"  roofsight promote {project}\n"
+        f"  roofsight ui {project}"
     )
 
 
@@ -110,8 +112,11 @@ def train(project: options.Project = ".") -> None:
     trained = roofsight.train(project)
     for target, scores in trained.scores.items():
         print(describe_scores(f"{target} on the test side", scores) + "\n")
-    standing = f"@{trained.alias}" if trained.alias else "registered already"
+    standing = f"@{trained.alias}" if trained.alias else "a former champion"
     print(f"Version {trained.version} of {trained.name} is {standing}. Its card is {trained.card}.")
+    if trained.alias != "champion":
+        which = "" if trained.alias else f" --version {trained.version}"
+        print(f"To score with it: roofsight promote {_quoted(project)}{which}")
 
 
 def weights(

@@ -1,0 +1,87 @@
+"""``ci retrain`` and ``ci score``: the steps of the workflows that ``init`` writes."""
+
+import tempfile
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+import fsspec
+
+from roofsight._score import score
+from roofsight_core.errors import GateError, InputError, RoofsightError
+from roofsight_core.files import StrPath, check_output_file, write_text
+from roofsight_core.progress import note
+from roofsight_geo.sources import is_url
+from roofsight_pipelines.project import open_project
+from roofsight_pipelines.retraining import Retrained, as_report, retrain
+from roofsight_pipelines.tracking import project_store
+from roofsight_pipelines.versioning import pull_data
+from roofsight_registry.versions import CHAMPION, fetch_bundle, find_version
+
+
+def ci_retrain(
+    project: StrPath = ".",
+    *,
+    promote: bool = False,
+    base: str | None = None,
+    out: StrPath | None = None,
+    overwrite: bool = False,
+) -> Retrained:
+    """Pull, reproduce, push, and compare with the champion and the git revision ``base``.
+
+    With ``promote``, and only through a tracking server, the bundle is registered and put to the
+    gate. The report goes to ``out`` even when this ends in an error or a refusal.
+    """
+    if out is not None:
+        check_output_file(Path(out), overwrite)
+    try:
+        result = retrain(open_project(project), promote, base)
+    except RoofsightError as error:
+        if out is not None:
+            write_text(Path(out), as_report("stopped", str(error)))
+        raise
+    if out is not None:
+        write_text(Path(out), result.report)
+    if result.decision and result.decision.outcome == "refused":
+        raise GateError(str(result.decision))
+    return result
+
+
+def ci_score(project: StrPath = ".") -> list[str]:
+    """Score each of ``scoring.jobs`` with one and the same champion, into a dated folder."""
+    opened = open_project(project)
+    scoring, written = opened.params.scoring, []
+    if not scoring.jobs:
+        note("There is nothing to score: scoring.jobs in params.yaml is empty.")
+        return []
+    with project_store(opened) as store:
+        bundle = fetch_bundle(store, find_version(store, opened.params.name, CHAMPION))
+    pull_data(opened.root)
+
+    def located(source: str) -> str:
+        return source if is_url(source) else str(opened.root / Path(source).expanduser())
+
+    folder = f"{located(scoring.out).rstrip('/')}/{datetime.now(UTC):%Y-%m-%dT%H%M%SZ}"
+    for name, job in scoring.jobs.items():
+        inputs: dict[str, Any] = {
+            "footprints": located(job.footprints),
+            "image": list(map(located, job.image)),
+        }
+        destination = f"{folder}/{name}.{scoring.format}"
+        with tempfile.TemporaryDirectory() as scratch:
+            out = Path(scratch, f"{name}.{scoring.format}") if is_url(folder) else destination
+            score(bundle.folder, out=out, **job.model_dump() | inputs)
+            for file in Path(scratch).iterdir():
+                _upload(file, f"{folder}/{file.name}")
+        written.append(destination)
+    return written
+
+
+def _upload(file: Path, url: str) -> None:
+    try:
+        filesystem, path = fsspec.core.url_to_fs(url)
+        filesystem.put_file(str(file), path)
+    except (ImportError, ValueError) as error:
+        raise InputError(
+            f"Cannot write to {url}: {error}. S3 needs Roofsight's s3 extra."
+        ) from error
