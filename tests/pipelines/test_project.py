@@ -27,7 +27,7 @@ def test_init_leaves_a_committed_project_made_of_the_repositorys_files(start, tm
 
 
 @pytest.mark.parametrize(
-    ("settings", "words"),
+    ("setting", "words"),
     [
         ({"train.epohcs": 3}, "Did you mean 'epochs'"),
         ({"train.epochs": "many"}, "train.epochs: use auto"),
@@ -38,9 +38,9 @@ def test_init_leaves_a_committed_project_made_of_the_repositorys_files(start, tm
         ({"relabel.shape": {"a": "b"}}, "not in labels.targets"),
     ],
 )
-def test_a_bad_setting_is_named_and_leaves_nothing(start, tmp_path, settings, words):
+def test_a_bad_setting_is_named_and_leaves_nothing(start, tmp_path, setting, words):
     with pytest.raises(roofsight.InputError, match=words):
-        start(tmp_path / "town", settings)
+        start(tmp_path / "town", setting)
     assert list(tmp_path.iterdir()) == []
 
 
