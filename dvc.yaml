@@ -26,6 +26,7 @@ stages:
       - relabel
       - gate
       - split
+      - preset
       - chips.grow
     outs:
       - work/footprints.parquet
@@ -36,44 +37,74 @@ stages:
       - reports/data.json:
           cache: false
 
+  tune:
+    desc: Plan the networks, by a search where the preset asks for one.
+    cmd: roofsight stage tune
+    deps:
+      - work/footprints.parquet
+      - work/labels.parquet
+      - fingerprints/rasters.json
+      - fingerprints/tune.txt
+    params:
+      - task
+      - preset
+      - chips
+      - train
+      - tune
+    outs:
+      - work/plan.json
+      - work/views.json
+
   chips:
     desc: Cut the training and validation chips.
     cmd: roofsight stage chips
     deps:
       - work/footprints.parquet
+      - work/views.json
       - fingerprints/rasters.json
       - fingerprints/chips.txt
-    params:
-      - chips
     outs:
       - work/chips
 
   train:
-    desc: Fine-tune and calibrate the network. Test labels are not among its inputs.
+    desc: Fine-tune the networks, and embed the buildings.
     cmd: roofsight stage train
     deps:
       - work/chips
       - work/labels.parquet
+      - work/plan.json
       - fingerprints/train.txt
-    params:
-      - task
-      - preset
-      - train
     outs:
-      - work/model
+      - work/networks
     plots:
       - reports/curves.csv:
-          x: epoch
+          x: step
           y: train_loss
+          x_label: epochs, one network after another
           title: Training loss
+
+  fuse:
+    desc: Blend and calibrate them on the validation side.
+    cmd: roofsight stage fuse
+    deps:
+      - work/chips
+      - work/labels.parquet
+      - work/networks
+      - work/plan.json
+      - fingerprints/fuse.txt
+    params:
+      - fusion
+    outs:
+      - work/fusion
 
   export:
     desc: Write the ONNX graph and check it against torch.
     cmd: roofsight stage export
     deps:
-      - work/model
       - work/chips
       - work/footprints.parquet
+      - work/fusion
+      - work/networks
       - fingerprints/export.txt
     params:
       - name

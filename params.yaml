@@ -2,7 +2,7 @@
 
 name: island              # the model's name in the registry and in inventories
 task: classify
-preset: fast
+preset: fast              # fast, accurate or paper. It decides every value below that is auto
 
 labels:
   targets: [material, shape]  # the columns to learn
@@ -22,18 +22,19 @@ split:                    # fixed in split.json: a block never changes side
   test: 0.15              # share of the labels that judges it
   column: null            # your own split: a column of train, validation or test
   test_area: null         # your own test side: a file of polygons
+  stratified: 0           # also hold out this share at random, as the paper does (0.25)
   max_overlap: 0.5        # drop a training chip that shows more than this share of a test roof
   seed: 0
 
 chips:
-  size: 64                # pixels a side, a multiple of 4; more sees finer detail, more slowly
-  grow: 1.15              # the footprint's rectangle is enlarged by this factor
+  size: auto              # pixels a side, a multiple of 4; more sees finer detail, more slowly
+  grow: auto              # the footprint's rectangle is enlarged by this: 1.15, or 1.5 for paper
 
 train:
-  backbone: convnext_tiny.fb_in22k  # any pretrained timm network
-  epochs: auto            # 12; more for a few labels and fewer for very many
+  backbone: auto          # a pretrained timm network, or a list of them to compare
+  epochs: auto            # 16, more for a few labels and fewer for very many; 30 for paper
   batch_size: 32
-  learning_rate: 0.0001
+  learning_rate: auto     # what suits the backbone
   weight_decay: 0.05
   label_smoothing: 0.1
   balance: 0.5            # 0 draws classes as often as they occur, 1 draws them equally
@@ -41,6 +42,16 @@ train:
   light: 0.15             # how much exposure, contrast and colour vary
   precision: auto         # auto, float32 or bfloat16
   seed: 0
+
+tune:                     # the accurate preset's search, for each of imagery and heights
+  trials: 6               # networks to train; null leaves it to minutes
+  minutes: null           # start no trial after this long
+  keep: 3                 # the best networks, from which validation picks the ensemble
+
+fusion:                   # the search for each classifier that reads the networks or the heights
+  trials: auto            # 4 for fast, 12 for accurate, and the whole of the paper's
+  minutes: null
+  stale: 0.3              # the chance that heights no longer show a roof as the imagery does
 
 # Nothing below changes a model, so nothing reruns for it.
 promotion:

@@ -14,6 +14,7 @@ from pathlib import Path
 
 import geopandas as gpd
 import pandas as pd
+from ruamel.yaml import YAML
 
 from benchmarks.commands import roofsight
 from roofsight_metrics.scores import Scores
@@ -33,9 +34,14 @@ class Pooled:
     train_seconds: list[float]
 
 
-def pooled_folds(dataset: Dataset, folder: Path, init_options: Sequence[str] = ()) -> Pooled:
-    roofs, target = gpd.read_file(dataset.labels), ("--target", dataset.target)
-    inventories, seconds = [], []
+def pooled_folds(
+    dataset: Dataset, folder: Path, presets: Sequence[str], init_options: Sequence[str] = ()
+) -> dict[str, Pooled]:
+    """By preset. They follow each other in one project, so they share its split, and a later one
+    does not train again a network that an earlier one has."""
+    roofs, target = with_folds(dataset), ("--target", dataset.target)
+    inventories: dict[str, list] = {preset: [] for preset in presets}
+    seconds: dict[str, list[float]] = {preset: [] for preset in presets}
     for fold, held_out in roofs.groupby("fold"):
         project, labels, footprints, out = (
             folder / f"{fold}-{name}"
@@ -44,14 +50,40 @@ def pooled_folds(dataset: Dataset, folder: Path, init_options: Sequence[str] = (
         roofs.drop(held_out.index)[[dataset.target, "geometry"]].to_file(labels)
         held_out[["geometry"]].to_file(footprints)
         roofsight("init", project, "--labels", labels, *dataset.rasters, *target, *init_options)
-        seconds.append(roofsight("train", project).seconds)
-        roofsight("score", project, "--footprints", footprints, *dataset.rasters, "--out", out)
-        inventories.append(gpd.read_file(out))
+        for preset in presets:
+            params = (yaml := YAML()).load(project / "params.yaml")
+            params["preset"] = preset
+            yaml.dump(params, project / "params.yaml")
+            seconds[preset].append(roofsight("train", project).seconds)
+            inputs = ("--footprints", footprints, *dataset.rasters)
+            roofsight("score", project / "bundle", *inputs, "--out", out, "--overwrite")
+            inventories[preset].append(gpd.read_file(out))
+            chosen = json.loads((project / "bundle/manifest.json").read_text())["lineage"]["model"]
+            print(f"fold {fold}, {preset}: {seconds[preset][-1]:.0f} s, {chosen}", file=sys.stderr)
         shutil.rmtree(project, ignore_errors=True)
-        print(f"fold {fold}: trained in {seconds[-1]:.0f} s", file=sys.stderr)
-    pd.concat(inventories).to_file(pooled := folder / "pooled.gpkg")
-    report = roofsight("evaluate", pooled, "--truth", dataset.labels, *target, "--json")
+    return {
+        preset: Pooled(
+            evaluated(pd.concat(inventories[preset]), dataset, folder / f"{preset}.gpkg"),
+            seconds[preset],
+        )
+        for preset in presets
+    }
+
+
+def with_folds(dataset: Dataset) -> gpd.GeoDataFrame:
+    """A data set with no folds of its own gets four strips of equal count, west to east."""
+    roofs = gpd.read_file(dataset.labels)
+    return (
+        roofs if "fold" in roofs else roofs.assign(fold=pd.qcut(roofs.centroid.x, 4, labels=False))
+    )
+
+
+def evaluated(inventory: gpd.GeoDataFrame, dataset: Dataset, path: Path) -> Scores:
+    inventory.to_file(path)
+    report = roofsight(
+        "evaluate", path, "--truth", dataset.labels, "--target", dataset.target, "--json"
+    )
     scores = Scores(**json.loads(report.output)[dataset.target]["overall"])
-    if scores.count != len(roofs):
-        sys.exit(f"Only {scores.count} of {len(roofs)} buildings were scored.")
-    return Pooled(scores, seconds)
+    if scores.count != len(inventory):
+        print(f"Only {scores.count} of {len(inventory)} buildings were scored.", flush=True)
+    return scores

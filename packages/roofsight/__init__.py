@@ -18,7 +18,8 @@ if TYPE_CHECKING:
     from roofsight._models import export
     from roofsight._promote import promote, rollback
     from roofsight._runs import runs, ui
-    from roofsight._score import score
+    from roofsight._score import heights, score
+    from roofsight._tables import tables
     from roofsight._train import train
     from roofsight._weights import weights
 
@@ -31,11 +32,13 @@ _HOMES = {
     "demo": "_demo",
     "evaluate": "_evaluate",
     "export": "_models",
+    "heights": "_score",
     "init": "_intake",
     "promote": "_promote",
     "rollback": "_promote",
     "runs": "_runs",
     "score": "_score",
+    "tables": "_tables",
     "train": "_train",
     "ui": "_runs",
     "weights": "_weights",
@@ -53,11 +56,13 @@ __all__ = [
     "demo",
     "evaluate",
     "export",
+    "heights",
     "init",
     "promote",
     "rollback",
     "runs",
     "score",
+    "tables",
     "train",
     "ui",
     "weights",

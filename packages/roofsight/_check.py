@@ -3,26 +3,28 @@
 import itertools
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Unpack
 
 import numpy as np
 
 from roofsight._models import resolve_model
-from roofsight._options import Numbers, Rasters, parse_bands, parse_shift
+from roofsight._options import RasterArguments, parse_rasters
 from roofsight_core.errors import InputError
 from roofsight_core.files import StrPath, check_output_file
 from roofsight_gates.findings import Finding, refused
-from roofsight_gates.inputs import check_imagery, check_inputs
+from roofsight_gates.inputs import check_inputs, check_rasters
 from roofsight_gates.inventory import check_inventory
 from roofsight_geo.footprints import Footprints, measure_footprints
 from roofsight_geo.inventory import targets_of
 from roofsight_geo.layers import LayerSource, read_layer
-from roofsight_geo.mosaic import Mosaic, as_list, open_mosaic
 from roofsight_geo.placement import place_chips
+from roofsight_geo.rasters import RasterOptions, Rasters, open_rasters
 from roofsight_pipelines.project import Project, open_project
 from roofsight_pipelines.stages.gate import examine
 from roofsight_pipelines.surveys import open_survey, read_catalogue
 from roofsight_pipelines.template import default_params
-from roofsight_report.sheet import View, draw_sheet, view_buildings
+from roofsight_report.sheet import Sight, draw_sheet, view_buildings
+from roofsight_serving.engine import rasters_for
 
 _SHOWN = 24
 
@@ -42,18 +44,14 @@ def check(
     model: StrPath | None = None,
     *,
     footprints: LayerSource | None = None,
-    image: Rasters = (),
     inventory: LayerSource | None = None,
     out: StrPath | None = None,
     overwrite: bool = False,
-    assume_crs: str | None = None,
-    shift: Numbers | None = None,
-    bands: Numbers | None = None,
-    white_level: float | None = None,
+    **rasters: Unpack[RasterArguments],
 ) -> Checked:
     """Run the gates alone, and return what they find, refusals included.
 
-    With ``image`` these are the gates on a scoring job's inputs, and with ``inventory`` those on
+    With rasters these are the gates on a scoring job's inputs, and with ``inventory`` those on
     its output. With neither, they are the gates on the training data of the project ``model``.
     The sheet goes to ``out``, or else to a new file in the current folder.
     """
@@ -62,29 +60,29 @@ def check(
     if sheet.suffix.lower() != ".png":
         raise InputError(f"The sheet is a PNG picture. End --out in .png, not {sheet.name}.")
     findings: list[Finding] = []
-    views: list[tuple[View, str]] = []
+    views: list[tuple[Sight, str]] = []
     inputs: list[str] = []
-    if as_list(image):
-        mosaic = open_mosaic(image, assume_crs, parse_bands(bands), white_level)
-        spec = None if model is None else resolve_model(model).manifest.inputs.image
+    options = parse_rasters(RasterOptions, rasters, required=footprints is not None)
+    if options.sources:
+        opened, spec = (
+            open_rasters(options),
+            None if model is None else resolve_model(model).manifest.inputs,
+        )
+        inputs, opened = opened.files, rasters_for(spec, opened) if spec else opened
         coarsest_m = spec.coarsest_m if spec else default_params().gate.coarsest_m
-        inputs = mosaic.files
         if footprints is None:
-            findings = check_imagery(mosaic, coarsest_m)
+            findings = check_rasters(opened, coarsest_m)
         else:
-            layer, metres = read_layer(footprints, assume_crs), parse_shift(shift)
-            findings, measured = check_inputs(mosaic, layer, metres, coarsest_m)
+            findings, measured = check_inputs(
+                opened, read_layer(footprints, options.assume_crs), coarsest_m
+            )
             if measured is not None:
-                sample = _sample(
-                    mosaic, measured.shifted(metres), spec.white_levels if spec else {}
-                )
+                sample = _sample(opened, measured, spec.white_levels if spec else {})
                 views = [(view, f"row {row + 1}") for view, row in sample]
-    elif footprints is not None:
-        raise InputError("Give the --image to check the footprints against.")
     elif inventory is None:
         findings, views = _check_project(open_project(model or "."))
     if inventory is not None:
-        layer = read_layer(inventory, assume_crs)
+        layer = read_layer(inventory, options.assume_crs)
         findings += check_inventory(layer, targets_of(layer.frame))
     if views:
         check_output_file(sheet, overwrite, inputs)
@@ -96,13 +94,13 @@ def check(
     return Checked(list(dict.fromkeys(findings)), sheet if views else None)
 
 
-def _check_project(project: Project) -> tuple[list[Finding], list[tuple[View, str]]]:
+def _check_project(project: Project) -> tuple[list[Finding], list[tuple[Sight, str]]]:
     findings, selection = examine(project, extend=True)
     if selection is None:
         return findings, []
     surveys, views = read_catalogue(project).labelled, []
     for name, roofs in selection.roofs.groupby("survey"):
-        placed = measure_footprints(roofs.geometry).shifted(surveys[name].shift)
+        placed = measure_footprints(roofs.geometry)
         sample = _sample(open_survey(project, name, surveys[name]), placed, {})
         for view, row in sample[: max(_SHOWN // len(surveys), 1)]:
             labels = ", ".join(selection.labels.loc[roofs.index[row]].dropna())
@@ -111,9 +109,9 @@ def _check_project(project: Project) -> tuple[list[Finding], list[tuple[View, st
 
 
 def _sample(
-    mosaic: Mosaic, footprints: Footprints, trained: dict[str, float]
-) -> list[tuple[View, int]]:
-    covered = np.unique(place_chips(mosaic, footprints, 1.0).building)
+    rasters: Rasters, footprints: Footprints, trained: dict[str, float]
+) -> list[tuple[Sight, int]]:
+    covered = np.unique(place_chips(rasters.main, footprints.shifted(rasters.shift), 1.0).building)
     rows = np.random.default_rng(0).permutation(covered)[: 4 * _SHOWN]
-    views = view_buildings(mosaic, footprints[rows], mosaic.whites(trained))
+    views = view_buildings(rasters, footprints[rows], trained)
     return [(view, rows[view.row]) for view in views[:_SHOWN]]

@@ -63,14 +63,13 @@ def ci_score(project: StrPath = ".") -> list[str]:
 
     folder = f"{located(scoring.out).rstrip('/')}/{datetime.now(UTC):%Y-%m-%dT%H%M%SZ}"
     for name, job in scoring.jobs.items():
-        inputs: dict[str, Any] = {
-            "footprints": located(job.footprints),
-            "image": list(map(located, job.image)),
+        inputs: dict[str, Any] = job.relocated(opened.root).model_dump() | {
+            "footprints": located(job.footprints)
         }
         destination = f"{folder}/{name}.{scoring.format}"
         with tempfile.TemporaryDirectory() as scratch:
             out = Path(scratch, f"{name}.{scoring.format}") if is_url(folder) else destination
-            score(bundle.folder, out=out, **job.model_dump() | inputs)
+            score(bundle.folder, out=out, **inputs)
             for file in Path(scratch).iterdir():
                 _upload(file, f"{folder}/{file.name}")
         written.append(destination)

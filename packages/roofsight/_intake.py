@@ -2,14 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
-from roofsight._options import Numbers, Rasters, parse_bands, parse_shift
-from roofsight_core.documents import parse_record
+from roofsight._options import RasterArguments, parse_rasters
 from roofsight_core.errors import InputError
 from roofsight_core.files import StrPath
 from roofsight_geo.layers import LayerSource, read_layer
-from roofsight_geo.mosaic import as_list
 from roofsight_pipelines.creation import create_project
 from roofsight_pipelines.intake import Intake, take_batch
 from roofsight_pipelines.project import open_project
@@ -22,7 +20,6 @@ def init(
     project: StrPath = ".",
     *,
     labels: LayerSource,
-    image: Rasters,
     target: str | Sequence[str] = (),
     id_column: str | None = None,
     task: str = "classify",
@@ -30,16 +27,14 @@ def init(
     set: Mapping[str, Any] | Sequence[str] = (),
     survey: str = "main",
     track_rasters: bool = False,
-    assume_crs: str | None = None,
-    shift: Numbers | None = None,
-    bands: Numbers | None = None,
-    white_level: float | None = None,
+    **rasters: Unpack[RasterArguments],
 ) -> Intake:
-    """Make a project from imagery and labelled footprints.
+    """Make a project from rasters and labelled footprints.
 
     ``set`` holds any keys of params.yaml, as a mapping of dotted keys or as "KEY=VALUE" texts.
     """
-    layer = read_layer(labels, assume_crs)
+    first = parse_rasters(Survey, rasters)
+    layer = read_layer(labels, first.assume_crs)
     given = dict(set) if isinstance(set, Mapping) else dict(map(parse_setting, set))
     targets = [target] if isinstance(target, str) else list(target)
     if not targets and "labels.targets" not in given:
@@ -54,7 +49,6 @@ def init(
         "labels.targets": targets,
         "labels.id_column": id_column,
     }
-    first = _survey(image, assume_crs, shift, bands, white_level)
     return create_project(Path(project), layer, survey, first, settings | given, track_rasters)
 
 
@@ -63,39 +57,26 @@ def add(
     *,
     labels: LayerSource,
     survey: str | None = None,
-    image: Rasters = (),
+    holdout: bool = False,
     track_rasters: bool = False,
-    assume_crs: str | None = None,
-    shift: Numbers | None = None,
-    bands: Numbers | None = None,
-    white_level: float | None = None,
+    **rasters: Unpack[RasterArguments],
 ) -> Intake:
-    """Add a batch of annotations to a survey. A new survey needs its ``image``."""
-    opened, layer = open_project(project), read_layer(labels, assume_crs)
-    if not as_list(image) and (shift or bands or white_level or track_rasters):
+    """Add a batch of annotations to a survey. A new survey needs its rasters.
+
+    The labels of a ``holdout`` survey never train, and it is scored as a slice of its own.
+    """
+    given = parse_rasters(Survey, {**rasters, "holdout": holdout}, required=False)
+    opened, layer = open_project(project), read_layer(labels, given.assume_crs)
+    if not given.sources and (
+        track_rasters or given.model_dump(exclude_defaults=True, exclude={"assume_crs"})
+    ):
         raise InputError(
-            "--shift, --bands, --white-level and --track-rasters describe a new survey's --image. "
+            "These options describe a new survey, so give its rasters too. "
             "An existing survey's settings are in surveys.yaml."
         )
-    given = _survey(image, assume_crs, shift, bands, white_level) if as_list(image) else None
     with opened.changing():
-        intake, tracked = take_batch(opened, layer, survey, given, track_rasters)
+        intake, tracked = take_batch(
+            opened, layer, survey, given if given.sources else None, track_rasters
+        )
         track(opened.root, tracked)
     return intake
-
-
-def _survey(
-    image: Rasters,
-    assume_crs: str | None,
-    shift: Numbers | None,
-    bands: Numbers | None,
-    white_level: float | None,
-) -> Survey:
-    options = {
-        "image": as_list(image),
-        "assume_crs": assume_crs,
-        "shift": parse_shift(shift),
-        "bands": parse_bands(bands),
-        "white_level": white_level,
-    }
-    return parse_record(Survey, options, "An option")

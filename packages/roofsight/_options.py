@@ -1,37 +1,38 @@
-"""Options that several functions share."""
+"""The options that name rasters, which every function takes alike."""
 
-import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import TypedDict, TypeVar
 
+from roofsight_core.documents import parse_record
 from roofsight_core.errors import InputError
 from roofsight_core.files import StrPath
+from roofsight_geo.rasters import RasterOptions
 
-Rasters = StrPath | Sequence[StrPath]
-Numbers = str | Sequence[float]
-
-
-def parse_shift(shift: Numbers | None) -> tuple[float, float]:
-    if shift is None:
-        return 0.0, 0.0
-    east, north = _numbers(shift, 2, "--shift takes metres east and north, such as 1.5,-2")
-    return east, north
+Paths = StrPath | Sequence[StrPath] | None
+Options = TypeVar("Options", bound=RasterOptions)
 
 
-def parse_bands(bands: Numbers | None) -> tuple[int, int, int] | None:
-    if bands is None:
-        return None
-    usage = "--bands takes the numbers of red, green and blue, such as 3,2,1"
-    red, green, blue = numbers = _numbers(bands, 3, usage)
-    if not all(number >= 1 and number.is_integer() for number in numbers):
-        raise InputError(f"{usage}, not '{bands}'.")
-    return int(red), int(green), int(blue)
+class RasterArguments(TypedDict, total=False):
+    image: Paths
+    dsm: Paths
+    dtm: Paths
+    ndsm: Paths
+    points: Paths
+    assume_crs: str | None
+    shift: str | Sequence[float] | None
+    """Metres east and north to move the footprints."""
+    bands: str | Sequence[int] | None
+    white_level: float | None
+    height_units: str | None
 
 
-def _numbers(given: Numbers, count: int, usage: str) -> list[float]:
-    try:
-        numbers = [float(part) for part in (given.split(",") if isinstance(given, str) else given)]
-    except (TypeError, ValueError):
-        numbers = []
-    if len(numbers) != count or not all(map(math.isfinite, numbers)):
-        raise InputError(f"{usage}, not '{given}'.")
-    return numbers
+def parse_rasters(
+    kind: type[Options], arguments: Mapping[str, object], required: bool = True
+) -> Options:
+    given = {key: value for key, value in arguments.items() if value is not None}
+    options = parse_record(kind, given, "A raster option")
+    if required and not options.sources:
+        raise InputError(
+            "No rasters were given. Name them with --image, --dsm, --ndsm or --points."
+        )
+    return options

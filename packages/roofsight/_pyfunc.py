@@ -10,10 +10,11 @@ import pandas as pd
 
 from roofsight_core.errors import InputError
 from roofsight_geo.inventory import prediction_columns
+from roofsight_geo.rasters import RasterOptions
 from roofsight_serving.bundle import open_bundle
 from roofsight_serving.runtime import Network, load_network
 
-_INPUTS = {"footprints", "image", "assume_crs", "shift", "bands", "white_level"}
+_INPUTS = {"footprints", *RasterOptions.model_fields}
 
 
 class Model:
@@ -28,18 +29,23 @@ class Model:
         """Score a job or ready chips.
 
         A job is a dict of the inputs of ``roofsight.score``, or a table with a row for each job.
-        Chips are RGB bytes shaped (n, size, size, 3).
+        A model with one view of imagery also takes RGB bytes shaped (n, size, size, 3).
         """
         from roofsight._score import score
 
         manifest = self.bundle.manifest
-        size = manifest.inputs.image.chip.size
+        view = manifest.inputs.views[0]
+        takes_chips = len(manifest.inputs.views) == 1 and not manifest.inputs.reads_heights
         if isinstance(model_input, np.ndarray):
-            if model_input.dtype == np.uint8 and model_input.shape[1:] == (size, size, 3):
-                chances = self.network(model_input).astype(float)
+            if (
+                takes_chips
+                and model_input.dtype == np.uint8
+                and model_input.shape[1:] == view.shape()
+            ):
+                chances = self.network({view.name: model_input}).astype(float)
                 return pd.DataFrame(prediction_columns(manifest.classes, chances))
         elif isinstance(model_input, Mapping | pd.DataFrame) and (
-            {"footprints", "image"} <= set(model_input) <= _INPUTS
+            {"footprints"} <= set(model_input) <= _INPUTS
         ):
             jobs = (
                 [model_input]
@@ -48,8 +54,8 @@ class Model:
             )
             return pd.concat([score(self.bundle.folder, **job) for job in jobs])
         raise InputError(
-            'Give {"footprints": FILE, "image": RASTERS}, '
-            f"or chips as a uint8 array shaped (n, {size}, {size}, 3)."
+            'Give {"footprints": FILE, "image": RASTERS}'
+            + f", or chips as a uint8 array shaped {('n', *view.shape())}" * takes_chips
         )
 
 

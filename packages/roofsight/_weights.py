@@ -5,18 +5,24 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from roofsight_core.digests import file_digest
+from roofsight_core.documents import suggest
+from roofsight_core.errors import InputError
 from roofsight_core.files import StrPath, atomic_file, check_output_file
 from roofsight_models.weights import find_weights, weights_name
-from roofsight_pipelines.template import default_params
+from roofsight_pipelines.presets import BACKBONES
 
 
 def weights(
-    out: StrPath, *, backbone: str | Sequence[str] = (), overwrite: bool = False
+    out: StrPath,
+    *,
+    preset: str = "fast",
+    backbone: str | Sequence[str] = (),
+    overwrite: bool = False,
 ) -> list[Path]:
-    """Fill a folder with pretrained weights, for training where there is no internet."""
-    names = (
-        [backbone] if isinstance(backbone, str) else backbone or [default_params().train.backbone]
-    )
+    """Fill a folder with a preset's pretrained weights, for training where there is no internet."""
+    if preset not in BACKBONES:
+        raise InputError(f"There is no preset '{preset}'. {suggest(preset, list(BACKBONES))}")
+    names = [backbone] if isinstance(backbone, str) else backbone or BACKBONES[preset]
     paths = []
     for name in names:
         source, path = find_weights(name, None), Path(out) / weights_name(name)

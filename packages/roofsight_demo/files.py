@@ -39,11 +39,16 @@ def island_files(folder: Path) -> IslandFiles:
 
 
 def write_island(
-    folder: Path, buildings: int = 900, labelled: float = 0.7, seed: int = 0
+    folder: Path,
+    buildings: int = 900,
+    labelled: float = 0.7,
+    seed: int = 0,
+    storm: bool = False,
+    overcast: bool = False,
 ) -> IslandFiles:
     folder.mkdir(parents=True, exist_ok=True)
     files = island_files(folder)
-    island = draw_island(buildings, seed)
+    island = draw_island(buildings, seed, storm, overcast)
     _write_raster(files.image, np.moveaxis(island.image, -1, 0))
     _write_raster(files.dsm, island.dsm[None])
     _write_raster(files.dtm, island.dtm[None])

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from roofsight_demo.roofs import Building, choose_roof, roof_colour, roof_height
+from roofsight_demo.roofs import Building, after_storm, choose_roof, roof_colour, roof_height
 from roofsight_demo.textures import Field, blend, blotches
 
 PIXEL_M = 0.25
@@ -24,18 +24,26 @@ class Island:
     buildings: list[Building]
 
 
-def draw_island(count: int, seed: int) -> Island:
+def draw_island(count: int, seed: int, storm: bool = False, overcast: bool = False) -> Island:
+    """A ``storm`` strips or patches many roofs. An ``overcast`` sky hides their slopes."""
     random = np.random.default_rng(seed)
     plots = math.ceil(math.sqrt(count * 2.6)) + 2
     side = int(plots * _PLOT_M / PIXEL_M)
     dtm = _terrain(side, random)
     colour, dsm = _ground(dtm, random), np.maximum(dtm, 0)
     buildings = _settle(count, plots, dtm, random)
-    for building in buildings:
-        _build(building, colour, dsm, dtm, random)
-    for x, y in random.uniform(0, side * PIXEL_M, (count * 3, 2)):
-        _plant(x, y, colour, dsm, dtm, random)
-    lit = colour * (_sunlight(dsm) * (1 + 0.07 * blotches(random, dsm.shape, 300)))[..., None]
+    # Everything has its own random numbers, so that what the storm spares stays as it was.
+    if storm:
+        buildings = [
+            after_storm(each, np.random.default_rng([seed, 2, n]))
+            for n, each in enumerate(buildings)
+        ]
+    for number, building in enumerate(buildings):
+        _build(building, colour, dsm, dtm, np.random.default_rng([seed, 3, number]))
+    for number, (x, y) in enumerate(random.uniform(0, side * PIXEL_M, (count * 3, 2))):
+        _plant(x, y, colour, dsm, dtm, np.random.default_rng([seed, 4, number]))
+    light = 1 + 0.07 * blotches(random, dsm.shape, 300)
+    lit = colour * (light * 0.95 if overcast else light * _sunlight(dsm))[..., None]
     lit = cv2.GaussianBlur(lit, (0, 0), 0.5) + 3 * random.standard_normal(lit.shape, np.float32)
     return Island(lit.clip(0, 255).astype(np.uint8), dsm, np.maximum(dtm, 0), buildings)
 

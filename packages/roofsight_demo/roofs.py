@@ -1,6 +1,6 @@
 """The height and colour of one synthetic building."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -39,16 +39,22 @@ def choose_roof(random: np.random.Generator) -> tuple[str, str]:
     return material, str(random.choice(["gable", "hip", "flat"], p=odds))
 
 
+def after_storm(building: Building, random: np.random.Generator) -> Building:
+    fate = random.random()
+    if building.shape == "roofless" or building.material == "concrete" or fate > 0.5:
+        return building
+    if fate < 0.25:
+        return replace(building, material="incomplete", shape="roofless")
+    return replace(building, material="blue_tarpaulin")
+
+
 def roof_height(building: Building, u: Field, v: Field, random: np.random.Generator) -> Field:
     """Metres above the ground, at ``u`` along the building and ``v`` across it."""
     eaves, pitch = random.uniform(2.6, 5.5), random.uniform(0.3, 0.6)
     to_side, to_end = building.width / 2 - np.abs(v), building.length / 2 - np.abs(u)
     to_edge = np.minimum(to_side, to_end)
     if building.shape == "roofless":
-        rooms = (np.abs(u - random.uniform(-2, 2)) < 0.2) | (
-            np.abs(v - random.uniform(-1, 1)) < 0.2
-        )
-        return np.where((to_edge < 0.4) | rooms, 2.4, 0.2).astype(np.float32)
+        return np.where(_walls(building, u, v), 2.4, 0.2).astype(np.float32)
     parapet = 0.3 * (to_edge < 0.35) * (building.material == "concrete")
     rise = {"gable": pitch * to_side, "hip": pitch * to_edge, "flat": parapet}[building.shape]
     return np.asarray(eaves + rise, np.float32)
@@ -64,7 +70,8 @@ def roof_colour(building: Building, u: Field, v: Field, random: np.random.Genera
         grey = random.uniform(125, 205) * np.array([1, 0.98, random.uniform(0.88, 0.98)])
         colour = np.asarray(grey * (1 + 0.05 * patches(9) + 0.025 * patches(2))[..., None])
         if building.material == "incomplete":
-            return blend(colour, (112, 98, 76), patches(5))
+            floor = blend(colour * 0.8, (112, 98, 76), patches(5))
+            return blend(floor, colour, _walls(building, u, v))
         return blend(colour, (70, 70, 72), patches(4) > 2)
 
     paint = _PAINTS[random.integers(len(_PAINTS))] + random.normal(0, 9, 3)
@@ -77,3 +84,9 @@ def roof_colour(building: Building, u: Field, v: Field, random: np.random.Genera
         return blend(colour, _RUST, random.uniform(0.3, 0.9) * (patches(5) + 0.2))
     cloth = (_TARPAULIN + random.normal(0, 10, 3)) * (1 + 0.09 * patches(3))[..., None]
     return blend(colour, cloth, u + patches(8) < random.uniform(0, 0.7) * building.length)
+
+
+def _walls(building: Building, u: Field, v: Field) -> Field:
+    outer = np.minimum(building.width / 2 - np.abs(v), building.length / 2 - np.abs(u)) < 0.4
+    across, along = 2 * np.sin(40 * building.angle), np.cos(70 * building.angle)
+    return np.asarray(outer | (np.abs(u - across) < 0.2) | (np.abs(v - along) < 0.2), np.float32)

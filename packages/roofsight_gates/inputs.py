@@ -1,4 +1,4 @@
-"""The gate on imagery and footprints, before training and before scoring."""
+"""The gate on rasters and footprints, before training and before scoring."""
 
 from typing import Any
 
@@ -8,25 +8,40 @@ import shapely
 
 from roofsight_core.progress import counted
 from roofsight_gates.findings import Finding, refused
+from roofsight_gates.heights import check_height_files, check_roof_heights
 from roofsight_gates.suite import Check, always, ever, expect, not_empty, run_suite
 from roofsight_geo.footprints import LONGEST_M, Footprints, measure_footprints
 from roofsight_geo.layers import Layer
 from roofsight_geo.matching import first_copies
 from roofsight_geo.mosaic import Mosaic
 from roofsight_geo.placement import place_chips
+from roofsight_geo.rasters import Rasters
 
 _ASSUME = "Give it with --assume-crs, such as --assume-crs EPSG:32620."
 
 
 def check_inputs(
-    mosaic: Mosaic, layer: Layer, shift: tuple[float, float], coarsest_m: float
+    rasters: Rasters, layer: Layer, coarsest_m: float
 ) -> tuple[list[Finding], Footprints | None]:
     """The findings and, unless they stopped that, the footprints as measured."""
-    findings = check_imagery(mosaic, coarsest_m) + check_layer(layer)
+    findings = check_rasters(rasters, coarsest_m) + check_layer(layer)
     if refused(findings):
         return findings, None
     footprints = measure_footprints(layer.frame.geometry)
-    return findings + check_footprints(layer.name, footprints.shifted(shift), mosaic), footprints
+    return findings + check_placement(layer.name, footprints, rasters), footprints
+
+
+def check_rasters(rasters: Rasters, coarsest_m: float) -> list[Finding]:
+    findings = check_imagery(rasters.image, coarsest_m) if rasters.image else []
+    return findings + (check_height_files(rasters.heights) if rasters.heights else [])
+
+
+def check_placement(name: str, footprints: Footprints, rasters: Rasters) -> list[Finding]:
+    what = "imagery" if rasters.image else "heights"
+    findings = check_footprints(name, footprints.shifted(rasters.shift), rasters.main, what)
+    if rasters.heights and not refused(findings):
+        findings += check_roof_heights(name, footprints, rasters)
+    return findings
 
 
 def check_imagery(mosaic: Mosaic, coarsest_m: float) -> list[Finding]:
@@ -89,7 +104,7 @@ def check_layer(layer: Layer) -> list[Finding]:
     return run_suite(table, [filled], [placed])
 
 
-def check_footprints(name: str, footprints: Footprints, mosaic: Mosaic) -> list[Finding]:
+def check_footprints(name: str, footprints: Footprints, mosaic: Mosaic, what: str) -> list[Finding]:
     rows = np.arange(len(footprints))
     covered = np.isin(rows, place_chips(mosaic, footprints, 1.0).building)
     table = pd.DataFrame(
@@ -122,11 +137,11 @@ def check_footprints(name: str, footprints: Footprints, mosaic: Mosaic) -> list[
         ),
     )
     overlap = Check(
-        "Footprints overlap the imagery",
+        f"Footprints overlap the {what}",
         ever("covered"),
         lambda _: (
-            f"{name} does not overlap the imagery. The footprints lie around "
-            f"{_around(footprints.centre)} and the imagery around "
+            f"{name} does not overlap the {what}. The footprints lie around "
+            f"{_around(footprints.centre)} and the {what} around "
             f"{_around(shapely.get_coordinates(mosaic.layout.outlines))}. "
             "Check that both are of the same place, and the CRS of each."
         ),
@@ -135,7 +150,7 @@ def check_footprints(name: str, footprints: Footprints, mosaic: Mosaic) -> list[
         remark("Every geometry is usable", "usable", "with bad geometry, which cannot be judged"),
         remark("Every geometry is valid", "valid", "with invalid geometry, read as mended"),
         remark("No duplicates", "unique", "with the duplicate outline of an earlier row"),
-        remark("Every footprint is on the imagery", "covered_if_usable", "off the imagery"),
+        remark(f"Every footprint is on the {what}", "covered_if_usable", f"off the {what}"),
     ]
     return run_suite(table, [polygons], [overlap], remarks)
 

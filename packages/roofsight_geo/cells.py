@@ -3,22 +3,20 @@
 import math
 import threading
 from collections import OrderedDict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future
 from contextlib import contextmanager
 from typing import Any
 
-import cv2
 import numpy as np
 import rasterio
 from numpy.typing import NDArray
 from rasterio.windows import Window
 
 from roofsight_geo.crs import Ints
-from roofsight_geo.radiometry import to_bytes
 from roofsight_geo.raster import Raster, read_pixels, reading
 
-Pixels = NDArray[np.uint8]
+Pixels = NDArray[Any]
 
 _CELL_PX = 512
 _TALLEST_CELL_PX = 2048
@@ -27,10 +25,12 @@ _IDLE_FILES = 64
 
 
 class Cells:
-    """Pixels as RGBA bytes, in which a gap is all zeros."""
+    """``convert(raster's index, values)`` makes the pixels, and ``gap`` is one without data."""
 
-    def __init__(self, rasters: Sequence[Raster], whites: Sequence[float]) -> None:
-        self._rasters, self._whites = rasters, whites
+    def __init__(
+        self, rasters: Sequence[Raster], convert: Callable[[int, Any], Pixels], gap: Pixels
+    ) -> None:
+        self._rasters, self._convert, self._gap = rasters, convert, gap
         self._shapes = [_cell_shape(raster) for raster in rasters]
         self._lock = threading.Lock()
         self._cache: OrderedDict[tuple[int, int, int, int], Future[Pixels]] = OrderedDict()
@@ -48,7 +48,7 @@ class Cells:
         (left, top), (width, height) = corner.tolist(), size.tolist()
         right = min(left + width, math.ceil(raster.width / shrink))
         bottom = min(top + height, math.ceil(raster.height / shrink))
-        result = np.zeros((height, width, 4), np.uint8)
+        result = np.full((height, width, *self._gap.shape), self._gap.flat[0])
         if right <= max(left, 0) or bottom <= max(top, 0):
             return result
         for row in range(max(top, 0) // rows, (bottom - 1) // rows + 1):
@@ -94,11 +94,10 @@ class Cells:
         width, height = min(columns, raster.width - left), min(rows, raster.height - top)
         with reading(raster.path), self._dataset(index) as dataset:
             values, valid = read_pixels(dataset, raster, Window(left, top, width, height), shrink)
-        colours = to_bytes(values, self._whites[index])
-        pixels = cv2.merge([*colours, np.full(colours.shape[1:], 255, np.uint8)])
+        pixels = self._convert(index, values)
         if valid is not None and not valid.all():
-            pixels[~valid] = 0
-        return np.asarray(pixels, np.uint8)
+            pixels[~valid] = self._gap
+        return pixels
 
     @contextmanager
     def _dataset(self, index: int) -> Iterator[Any]:

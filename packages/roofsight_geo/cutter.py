@@ -1,25 +1,20 @@
-"""The one cutter: a square picture of each building, for training and for scoring alike."""
+"""Cut a square picture of each building out of a mosaic."""
 
 import math
-from collections import deque
-from collections.abc import Generator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass
+from collections.abc import Sequence
 from typing import Any
 
 import cv2
 import numpy as np
 import shapely
 from numpy.typing import NDArray
-from pydantic import Field
 
-from roofsight_core.documents import Strict
-from roofsight_core.machine import core_count
 from roofsight_geo.cells import Cells, Pixels
 from roofsight_geo.crs import Floats, Ints
 from roofsight_geo.footprints import Footprints
 from roofsight_geo.mosaic import Mosaic
-from roofsight_geo.placement import place_chips, reading_order
+from roofsight_geo.placement import place_chips
+from roofsight_geo.radiometry import to_bytes
 
 LEAST_SEEN = 0.25
 """Under this share of its footprint, a building cannot be judged."""
@@ -28,75 +23,37 @@ _WHOLLY_SEEN = 0.995
 _MOST_SAMPLES = 16
 
 
-class ChipSpec(Strict):
-    """The footprint's minimum rotated rectangle, grown and warped onto a square."""
+def colour_cells(mosaic: Mosaic, whites: Sequence[float]) -> Cells:
+    """Pixels as RGBA bytes, in which a gap is all zeros."""
 
-    size: int = Field(ge=16, le=1024)
-    grow: float = Field(ge=1, le=4)
+    def convert(index: int, values: Any) -> Pixels:
+        colours = to_bytes(values, whites[index])
+        return np.asarray(cv2.merge([*colours, np.full(colours.shape[1:], 255, np.uint8)]))
 
-
-@dataclass(frozen=True)
-class Chips:
-    rows: Ints
-    """Which footprints these are."""
-    pixels: Pixels
-    """(n, side, side, 3) RGB. Gaps in the imagery are black."""
-    seen: Floats
-    """The share of each footprint that the imagery shows."""
-    raster: Ints
-    """The raster that shows most of it."""
+    return Cells(mosaic.rasters, convert, np.zeros(4, np.uint8))
 
 
-def cut_chips(
-    mosaic: Mosaic,
-    footprints: Footprints,
-    spec: ChipSpec,
-    whites: Sequence[float],
-    margin: int = 0,
-    batch: int = 64,
-) -> Generator[Chips, None, None]:
-    """Yield chips in the order that is cheapest to read, cutting ahead in threads.
+class Cutter:
+    """Cuts a square of ``side`` pixels from each footprint's rectangle, enlarged by ``scale``."""
 
-    Footprints that touch no raster are left out. A ``margin`` adds pixels of surroundings on
-    every side and leaves the middle as it is without one.
-    """
-    cutter = _Cutter(mosaic, footprints, spec, Cells(mosaic.rasters, whites), margin)
-    order = reading_order(mosaic, cutter.placements)
-    threads = core_count()
-    pending: deque[Future[Chips]] = deque()
-    pool = ThreadPoolExecutor(threads)
-    try:
-        for start in range(0, len(order), batch):
-            pending.append(pool.submit(cutter.cut, order[start : start + batch]))
-            if len(pending) > 2 * threads:
-                yield pending.popleft().result()
-        while pending:
-            yield pending.popleft().result()
-    finally:
-        pool.shutdown(cancel_futures=True)
-        cutter.cells.close()
-
-
-class _Cutter:
     def __init__(
-        self, mosaic: Mosaic, footprints: Footprints, spec: ChipSpec, cells: Cells, margin: int
+        self, mosaic: Mosaic, cells: Cells, footprints: Footprints, side: int, scale: float
     ) -> None:
-        self.mosaic, self.footprints, self.cells = mosaic, footprints, cells
-        self.side = spec.size + 2 * margin
-        self.scale = spec.grow * self.side / spec.size
-        self.placements = place_chips(mosaic, footprints, self.scale)
-        self.first = np.searchsorted(self.placements.building, np.arange(len(footprints) + 1))
+        self.mosaic, self.cells, self.footprints = mosaic, cells, footprints
+        self.side, self.scale = side, scale
+        self.placements = place_chips(mosaic, footprints, scale)
 
-    def cut(self, rows: Ints) -> Chips:
-        pixels = np.empty((len(rows), self.side, self.side, 3), np.uint8)
-        seen, raster = np.empty(len(rows)), np.empty(len(rows), np.int64)
+    def cut(self, rows: Ints) -> tuple[Pixels, Floats, Ints]:
+        """RGB chips with gaps in black, the share seen of each footprint, and its main raster."""
+        pixels = np.zeros((len(rows), self.side, self.side, 3), np.uint8)
+        seen, raster = np.zeros(len(rows)), np.zeros(len(rows), np.int64)
         for index, row in enumerate(rows):
-            chip, seen[index], raster[index] = self._cut_one(row)
-            cv2.cvtColor(chip, cv2.COLOR_RGBA2RGB, dst=pixels[index])
-        return Chips(rows, pixels, seen, raster)
+            if pairs := self.placements.pairs_of(row):
+                chip, seen[index], raster[index] = self._cut_one(row, pairs)
+                cv2.cvtColor(chip, cv2.COLOR_RGBA2RGB, dst=pixels[index])
+        return pixels, seen, raster
 
-    def _cut_one(self, row: int) -> tuple[Pixels, float, int]:
-        pairs = list(range(self.first[row], self.first[row + 1]))
+    def _cut_one(self, row: int, pairs: list[int]) -> tuple[Pixels, float, int]:
         chip = self._warp(pairs[:1])
         if chip[..., 3].min() == 255:
             return chip, 1.0, self.placements.raster[pairs[0]]

@@ -49,6 +49,21 @@ class Footprints:
         centre = self.centre + np.array(metres) / metres_per_degree(self.centre[:, 1])
         return Footprints(centre, self.axes, self.outlines, self.repaired)
 
+    def upright(self, sides: Floats, middle: Floats | float = 0.0) -> "Footprints":
+        """The same outlines in north-up rectangles of ``sides`` (n, 2), about a new ``middle``."""
+        middle = np.broadcast_to(middle, self.centre.shape)
+        points, row = shapely.get_coordinates(self.outlines, return_index=True)
+        return Footprints(
+            self.centre + middle / metres_per_degree(self.centre[:, 1]),
+            sides[:, None] * np.diag([1.0, -1.0]),
+            _with_points(self.outlines, points - middle[row]),
+            self.repaired,
+        )
+
+    def extents(self) -> Floats:
+        """How far each rectangle spans from west to east and from north to south."""
+        return np.asarray(np.abs(self.axes).sum(axis=1))
+
     def corners(self, scale: float) -> Floats:
         """The scaled rectangle in longitude and latitude (n, 4, 2), clockwise from top left."""
         steps = np.array([[-1, -1], [1, -1], [1, 1], [-1, 1]]) * scale / 2

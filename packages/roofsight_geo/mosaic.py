@@ -1,7 +1,6 @@
 """Many rasters as one picture of the ground."""
 
-import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,7 +10,6 @@ from typing import Any
 import numpy as np
 import shapely
 
-from roofsight_core.errors import InputError
 from roofsight_core.files import StrPath
 from roofsight_core.machine import core_count
 from roofsight_geo.crs import LONLAT, Floats, Ints, is_in_degrees, reproject, unwrap
@@ -94,10 +92,6 @@ def open_mosaic(
 ) -> Mosaic:
     """Read the headers of every raster named. The gates then say whether they are usable."""
     paths = find_rasters(as_list(sources))
-    if not paths:
-        raise InputError("No imagery was given. Name a file, folder, glob or URL with --image.")
-    if white_level is not None and not 0 < white_level < np.inf:
-        raise InputError("--white-level takes the pixel value of white, such as 2047.")
     chosen = tuple(bands) if bands else None
     with quiet_about_georeferencing(), ThreadPoolExecutor(core_count()) as pool:
         rasters = tuple(pool.map(lambda path: read_header(path, assume_crs, chosen), paths))
@@ -105,8 +99,10 @@ def open_mosaic(
 
 
 def as_list(sources: StrPath | Sequence[StrPath]) -> list[str]:
-    several = [sources] if isinstance(sources, str | os.PathLike) else sources
-    return [os.fspath(source) for source in several]
+    several = (
+        sources if isinstance(sources, Iterable) and not isinstance(sources, str) else [sources]
+    )
+    return [str(source) for source in several]
 
 
 def _lay_out(rasters: Sequence[Raster]) -> Layout:

@@ -22,6 +22,9 @@ class Placements:
     frame: Floats
     """(pairs, 3, 2): the chip's top left corner, then its two sides, in the lattice's pixels."""
 
+    def pairs_of(self, building: int) -> list[int]:
+        return list(range(*np.searchsorted(self.building, (building, building + 1))))
+
 
 def place_chips(mosaic: Mosaic, footprints: Footprints, scale: float) -> Placements:
     layout = mosaic.layout

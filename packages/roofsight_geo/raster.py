@@ -47,6 +47,10 @@ class Raster:
     """The alpha band's number, 0 for a mask band, None for neither."""
     block: tuple[int, int]
     overviews: tuple[int, ...]
+    unit: str
+    scale: float
+    offset: float
+    """The first band's own word on what its values mean."""
     palette: NDArray[np.uint8] | None = field(compare=False)
 
     @property
@@ -109,6 +113,9 @@ def read_header(path: str, assume_crs: str | None, bands: tuple[int, ...] | None
             mask=0 if has_mask_band else None if alpha in chosen else alpha,
             block=dataset.block_shapes[0],
             overviews=tuple(dataset.overviews(1)),
+            unit=dataset.units[0] or "",
+            scale=dataset.scales[0],
+            offset=dataset.offsets[0],
             palette=palette,
         )
 

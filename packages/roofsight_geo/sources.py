@@ -3,7 +3,7 @@
 import glob
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Set
 from pathlib import Path
 
 from roofsight_core.errors import InputError
@@ -16,43 +16,45 @@ def is_url(source: StrPath) -> bool:
     return bool(re.match(r"[a-z][a-z0-9+]+://|/vsi", os.fspath(source)))
 
 
-def find_rasters(sources: Sequence[StrPath]) -> list[str]:
+def find_rasters(sources: Sequence[StrPath], suffixes: Set[str] = RASTER_SUFFIXES) -> list[str]:
     """The files in the order given; within a folder or glob, by name with numbers counted."""
     found: dict[str, None] = {}
     for source in sources:
-        for path in _expand(os.fspath(source)):
+        for path in _expand(os.fspath(source), suffixes):
             found.pop(path, None)
             found[path] = None
     return list(found)
 
 
-def _expand(source: str) -> list[str]:
+def _expand(source: str, suffixes: Set[str]) -> list[str]:
     if is_url(source):
         return [source]
     path = Path(source).expanduser()
     if path.is_file():
         return [os.path.abspath(path)]
     matches = [path] if path.is_dir() else map(Path, glob.glob(str(path), recursive=True))
-    files = {os.path.abspath(file) for match in matches for file in _rasters_under(match, set())}
+    files = {
+        os.path.abspath(file)
+        for match in matches
+        for file in _files_under(match, set())
+        if file.suffix.lower() in suffixes
+    }
     # A VRT beside its tiles is only an index of them.
     files = {file for file in files if not file.lower().endswith(".vrt")} or files
     if not files:
-        cause = "holds no raster" if path.is_dir() else "does not exist, and matches no raster"
-        raise InputError(
-            f"{source} {cause} ({', '.join(sorted(RASTER_SUFFIXES))}). Check the path."
-        )
+        cause = "holds no usable file" if path.is_dir() else "does not exist, and matches no file"
+        raise InputError(f"{source} {cause} ({', '.join(sorted(suffixes))}). Check the path.")
     return sorted(files, key=_natural_order)
 
 
-def _rasters_under(path: Path, visited: set[Path]) -> Iterator[Path]:
+def _files_under(path: Path, visited: set[Path]) -> Iterator[Path]:
     if not path.is_dir():
-        if path.suffix.lower() in RASTER_SUFFIXES:
-            yield path
+        yield path
     elif (real := path.resolve()) not in visited:  # Linked folders may form a loop.
         visited.add(real)
         for child in sorted(path.iterdir()):
             if not child.name.startswith("."):
-                yield from _rasters_under(child, visited)
+                yield from _files_under(child, visited)
 
 
 def _natural_order(path: str) -> tuple[list[str], str]:

@@ -1,23 +1,36 @@
-"""Temperature scaling, which makes a network's probabilities mean what they say."""
+"""Weigh models' log-probabilities on held-out data, so that their blend means what it says."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.optimize import minimize_scalar
+from scipy.optimize import minimize
 from scipy.special import log_softmax
 
+_PULL = 2.0
 
-def fit_temperature(logits: NDArray[Any], truth: NDArray[Any]) -> float:
-    """The divisor of held-out logits that makes their true classes likeliest."""
-    count, size = logits.shape
+
+def fit_weights(logits: Sequence[NDArray[Any]], truth: NDArray[Any]) -> tuple[NDArray[Any], float]:
+    """The weights of the sum that makes the true classes likeliest, and its mean log loss.
+
+    For one model this is temperature scaling. Several are pulled towards equal weights, so that
+    a few held-out rows cannot tell them far apart.
+    """
+    stack = np.stack(logits).astype(float)
+    models, count, size = stack.shape
     if count == 0:
-        return 1.0
+        return np.full(models, 1 / models), 0.0
     # Platt's soft targets: a few rows that are all right do not prove certainty.
     doubt = 1 / (count + 2)
     wanted = np.where(np.eye(size)[truth], 1 - doubt, doubt / (size - 1))
 
-    def loss(log_temperature: float) -> float:
-        return float(-(wanted * log_softmax(logits / np.exp(log_temperature), axis=1)).sum())
+    def loss(weights: NDArray[Any]) -> float:
+        return float(-(wanted * log_softmax(np.tensordot(weights, stack, 1), axis=1)).sum())
 
-    return float(np.exp(minimize_scalar(loss, bounds=(-2, 3), method="bounded").x))
+    weights = minimize(
+        lambda w: loss(w) + _PULL * models * ((w - w.mean()) ** 2).sum(),
+        np.full(models, 1 / models),
+        bounds=[(0.05 if models == 1 else 0, 8)] * models,
+    ).x
+    return weights, loss(weights) / count

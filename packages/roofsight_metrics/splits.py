@@ -9,6 +9,8 @@ from roofsight_geo.crs import Floats, Ints
 from roofsight_geo.grid import block_names
 
 TRAIN, VALIDATION, TEST = SIDES = ("train", "validation", "test")
+RANDOM, HOLDOUT = "random", "holdout"
+"""Slices that are scored beside the test side: a stratified sample, and held-out surveys."""
 
 _BLOCK_SIZES_M = (1000, 500, 250, 150, 100, 75, 50, 30, 20)
 _ENOUGH_BLOCKS = 40

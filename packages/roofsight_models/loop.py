@@ -26,6 +26,8 @@ class Schedule:
     device: torch.device
     precision: torch.dtype
     checkpoint: Path
+    on_plateau: bool = False
+    """Lower the rate when the validation loss stalls, rather than over one cycle."""
 
     def autocast(self) -> torch.autocast:
         mixed = self.precision != torch.float32
@@ -40,7 +42,7 @@ def fit(
     schedule: Schedule,
     on_epoch: Callable[[Epoch], None],
 ) -> list[Epoch]:
-    """Train under a one-cycle schedule, and return each epoch's figures.
+    """Train, and return each epoch's figures.
 
     ``loss_at(epoch, step)`` draws its own batch. Torch is seeded anew at every step, so a run
     that carries on from its checkpoint ends exactly as an unbroken one does.
@@ -66,7 +68,9 @@ def fit(
                 int(np.random.SeedSequence([schedule.seed, step]).generate_state(1)[0])
             )
             for group, peak in zip(optimizer.param_groups, peaks, strict=True):
-                group["lr"] = peak * _one_cycle((step + 0.5) / total)
+                group["lr"] = peak * (
+                    _plateau(history) if schedule.on_plateau else _one_cycle((step + 0.5) / total)
+                )
             network.train()
             loss = loss_at(epoch, within)
             optimizer.zero_grad()
@@ -99,3 +103,14 @@ def _one_cycle(progress: float) -> float:
     if progress < 0.2:
         return float(0.04 + 0.96 * np.sin(progress / 0.2 * np.pi / 2) ** 2)
     return float(np.cos((progress - 0.2) / 0.8 * np.pi / 2) ** 2)
+
+
+def _plateau(history: list[Epoch]) -> float:
+    """A tenth of the rate, each time that seven epochs have brought no improvement."""
+    factor, best, stalled = 1.0, np.inf, 0
+    for epoch in history:
+        loss = epoch.get("validation_loss", epoch["train_loss"])
+        best, stalled = (loss, 0) if loss < best else (best, stalled + 1)
+        if stalled == 7:
+            factor, stalled = factor / 10, 0
+    return factor

@@ -2,25 +2,27 @@
 
 import logging
 import warnings
+from collections.abc import Mapping
+from typing import Any
 
-import numpy as np
 import torch
 from numpy.typing import NDArray
 from onnx_ir.passes.common import ClearMetadataAndDocStringPass
 from torch import nn
 
 
-def to_onnx(network: nn.Module, example: NDArray[np.uint8]) -> bytes:
-    """A graph from ``image`` to ``probabilities``, for batches of any size."""
+def to_onnx(network: nn.Module, examples: Mapping[str, NDArray[Any]]) -> bytes:
+    """A graph from the named inputs to ``probabilities``, for batches of any size."""
+    batch = torch.export.Dim("batch")
     for name in ("torch.onnx", "onnxscript", "onnx_ir"):
         logging.getLogger(name).setLevel(logging.ERROR)
     with warnings.catch_warnings(action="ignore"):
         program = torch.onnx.export(
             network.eval(),
-            (torch.from_numpy(example),),
-            input_names=["image"],
+            tuple(map(torch.from_numpy, examples.values())),
+            input_names=list(examples),
             output_names=["probabilities"],
-            dynamic_shapes=({0: torch.export.Dim("batch")},),
+            dynamic_shapes=(tuple({0: batch} for _ in examples),),
             opset_version=20,
             dynamo=True,
             verbose=False,

@@ -32,7 +32,8 @@ class Outcome:
     training: str
     title: str
     params: Mapping[str, object]
-    history: Sequence[Mapping[str, float]]
+    history: Mapping[str, Sequence[Mapping[str, float]]]
+    """By network."""
     metrics: Mapping[str, float]
     tags: Mapping[str, str]
     datasets: Mapping[str, Mapping[str, object]]
@@ -55,11 +56,28 @@ def training_run(store: Store, name: str, training: str, title: str) -> Iterator
         raise
 
 
-def log_epochs(store: Store, run: str, epochs: Sequence[Mapping[str, float]]) -> None:
-    """Log those epochs that the run lacks."""
-    logged = {point.step for point in store.client.get_metric_history(run, "train_loss")}
+def log_trial(
+    store: Store,
+    parent: str,
+    title: str,
+    params: Mapping[str, object],
+    figures: Mapping[str, float],
+) -> None:
+    client, tags = store.client, {"mlflow.parentRunId": parent, "mlflow.user": who()}
+    run = client.create_run(
+        client.get_run(parent).info.experiment_id, tags=tags, run_name=title
+    ).info.run_id
+    points = [_metric(key, value) for key, value in figures.items()]
+    client.log_batch(run, points, [Param(key, _as_text(value)) for key, value in params.items()])
+    client.set_terminated(run)
+
+
+def log_epochs(store: Store, run: str, network: str, epochs: Sequence[Mapping[str, float]]) -> None:
+    """Log those epochs that the run lacks. A model's only network needs no name."""
+    known = store.client.get_metric_history(run, _metric(f"{network}/train_loss", 0).key)
+    logged = {point.step for point in known}
     points = [
-        _metric(key, value, int(epoch["epoch"]))
+        _metric(f"{network}/{key}", value, int(epoch["epoch"]))
         for epoch in epochs
         for key, value in epoch.items()
         if key != "epoch" and epoch["epoch"] not in logged
@@ -72,7 +90,8 @@ def record_outcome(store: Store, name: str, outcome: Outcome) -> str:
     if done := _search(store, name, RESULT, outcome.key):
         return str(done[0].info.run_id)
     client, run = store.client, _open_run(store, name, outcome.training, outcome.title)
-    log_epochs(store, run, outcome.history)
+    for network, epochs in outcome.history.items():
+        log_epochs(store, run, network, epochs)
     datasets = [
         DatasetInput(
             Dataset(

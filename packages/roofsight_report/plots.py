@@ -1,5 +1,6 @@
 """Plots of a training and of its test."""
 
+import math
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -27,16 +28,18 @@ def plot_confusion(scores: Mapping[str, Scores], path: Path) -> None:
 
 
 def plot_curves(history: Any, path: Path) -> None:
-    with picture(path, 8, 3) as figure:
-        loss, score = figure.subplots(1, 2)
-        for axes, column in (
-            (loss, "train_loss"),
-            (loss, "validation_loss"),
-            (score, "validation_f1"),
-        ):
-            if column in history:
-                axes.plot(history.epoch, history[column], ".-", label=column.replace("_", " "))
+    titles = {
+        "train_loss": "Training loss",
+        "validation_loss": "Validation loss",
+        "validation_f1": "Validation macro F1",
+    }
+    members = history.groupby("member", sort=False)
+    with picture(path, 9, 3 + 0.2 * math.ceil(len(members) / 2)) as figure:
+        for axes, (column, title) in zip(figure.subplots(1, 3), titles.items(), strict=True):
+            for name, rows in members if column in history else ():
+                axes.plot(
+                    rows.epoch, rows[column], ".-", label=name if column == "train_loss" else None
+                )
             axes.xaxis.get_major_locator().set_params(integer=True)
-        loss.set(xlabel="epoch", title="Loss (training loss is label-smoothed)")
-        loss.legend(frameon=False)
-        score.set(xlabel="epoch", title="Macro F1 on the validation side")
+            axes.set(xlabel="epoch", title=title)
+        figure.legend(loc="outside lower center", ncols=2, frameon=False)

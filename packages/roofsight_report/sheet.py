@@ -1,45 +1,55 @@
 """A sheet of buildings, north up, each with its footprint drawn over the imagery."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import shapely
 
-from roofsight_geo.cutter import LEAST_SEEN, ChipSpec, cut_chips
+from roofsight_geo.cutter import LEAST_SEEN
 from roofsight_geo.footprints import Footprints
-from roofsight_geo.mosaic import Mosaic
+from roofsight_geo.rasters import Rasters
+from roofsight_geo.reading import cut_chips
+from roofsight_geo.views import View
 from roofsight_report.figures import picture
 
 COLUMNS = 6
-_VIEW = ChipSpec(size=160, grow=1)
 
 
 @dataclass(frozen=True)
-class View:
+class Sight:
     row: int
     pixels: Any
     outline: Any
     span_m: float
 
 
-def view_buildings(mosaic: Mosaic, footprints: Footprints, whites: Sequence[float]) -> list[View]:
-    """Views of those footprints that the imagery shows, in their order."""
-    span = np.abs(footprints.axes).sum(axis=1).max(axis=1) * 1.2 + 8
-    upright = replace(footprints, axes=span[:, None, None] * np.diag([1.0, -1.0]))
-    views = [
-        View(row, pixels, footprints.outlines[row], span[row])
-        for chips in cut_chips(mosaic, upright, _VIEW, whites)
-        for row, pixels, seen in zip(chips.rows, chips.pixels, chips.seen, strict=True)
+def view_buildings(
+    rasters: Rasters, footprints: Footprints, whites: Mapping[str, float]
+) -> list[Sight]:
+    """Those footprints that the imagery, or else the heights, show, in their order."""
+    span = footprints.extents().max(axis=1) * 1.2 + 8
+    upright = footprints.upright(span[:, None].repeat(2, axis=1))
+    view = View(layers="rgb" if rasters.image else "relief", crop="tight", size=160, grow=1)
+    levels = rasters.image.whites(whites) if rasters.image else []
+    rasters = replace(rasters, heights=None) if rasters.image else rasters
+    sights = [
+        Sight(
+            row,
+            pixels if rasters.image else pixels[..., [1, 1, 1]],
+            footprints.outlines[row],
+            span[row],
+        )
+        for chips in cut_chips(rasters, upright, [view], levels)
+        for row, pixels, seen in zip(chips.rows, chips.inputs[view.name], chips.seen, strict=True)
         if seen >= LEAST_SEEN
     ]
-    return sorted(views, key=lambda view: view.row)
+    return sorted(sights, key=lambda sight: sight.row)
 
 
-def draw_sheet(views: Sequence[View], captions: Sequence[str], title: str, path: Path) -> None:
+def draw_sheet(views: Sequence[Sight], captions: Sequence[str], title: str, path: Path) -> None:
     rows = max(math.ceil(len(views) / COLUMNS), 1)
     with picture(path, 1.9 * COLUMNS, 2.15 * rows + 0.4) as figure:
         figure.suptitle(title)

@@ -1,6 +1,6 @@
 """Merge annotation batches into one set of labels for each building and survey."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -60,7 +60,9 @@ def read_batches(project: Project, catalogue: Catalogue) -> list[tuple[str, Laye
     return batches
 
 
-def merge_batches(batches: Sequence[tuple[str, Layer]], params: Params) -> Annotations:
+def merge_batches(
+    batches: Sequence[tuple[str, Layer]], params: Params, held_out: Collection[str] = ()
+) -> Annotations:
     """Later batches win, and a blank erases nothing."""
     if not batches:
         raise InputError("The project has no annotations. Add some with `roofsight add`.")
@@ -98,7 +100,9 @@ def merge_batches(batches: Sequence[tuple[str, Layer]], params: Params) -> Annot
         respelt += sorted({*spellings} - {*respell(pd.Series(spellings, dtype=object), spellings)})
     first = known.first.iloc[latest.number].reset_index(drop=True)
     roofs = gpd.GeoDataFrame(
-        first.assign(survey=latest.survey), geometry=latest.outline.to_numpy(), crs=LONLAT
+        first.assign(survey=latest.survey, held_out=latest.survey.isin(list(held_out))),
+        geometry=latest.outline.to_numpy(),
+        crs=LONLAT,
     )
     return Annotations(roofs, labels, pd.concat(fates, ignore_index=True), respelt)
 

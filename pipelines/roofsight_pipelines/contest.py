@@ -14,14 +14,14 @@ from roofsight_geo.labels import respell, translate
 from roofsight_geo.matching import match_footprints, same_ground
 from roofsight_metrics.comparison import Comparison, compare
 from roofsight_metrics.scores import Scores, score_labels
+from roofsight_metrics.splits import TEST
 from roofsight_pipelines.project import Project
-from roofsight_pipelines.tables import labels_of, with_labels
+from roofsight_pipelines.tables import PLACE, labels_of, with_labels
 from roofsight_pipelines.testing import predict_buildings
 from roofsight_serving.bundle import Bundle
 from roofsight_serving.runtime import load_network
 
 FROZEN, CURRENT = "frozen", "current"
-_PLACE = ["building", "survey", "side", "block", "geometry"]
 
 
 @dataclass(frozen=True)
@@ -68,7 +68,7 @@ def hold_contest(
     }
     tables, changed, carried = {CURRENT: current}, 0, current
     if champion:
-        tables[FROZEN] = _restated(frozen, renames, challenger.classes)
+        tables[FROZEN] = _restated(frozen[frozen.side == TEST], renames, challenger.classes)
         changed, carried = _reconcile(tables[FROZEN], current)
     everyone = pd.concat(tables)
     learned = np.zeros(len(everyone), bool)
@@ -125,7 +125,7 @@ def _restated(
     labels = labels_of(frozen)
     for target in labels.columns.intersection(list(classes)):
         labels[target] = respell(translate(labels[target], renames[target]), classes[target])
-    return with_labels(frozen[_PLACE], labels)
+    return with_labels(frozen[PLACE], labels)
 
 
 def _in_new_terms(
@@ -150,5 +150,5 @@ def _reconcile(frozen: Any, current: Any) -> tuple[int, Any]:
     now = every.reindex(partner).set_axis(before.index)
     shared = before.columns.intersection(every.columns)
     changed = (before[shared].notna() & (before[shared] != now[shared])).to_numpy().sum()
-    kept = with_labels(frozen[_PLACE], before.combine_first(now))
+    kept = with_labels(frozen[PLACE], before.combine_first(now))
     return int(changed), pd.concat([kept, current.drop(partner[partner >= 0])], ignore_index=True)

@@ -15,14 +15,16 @@ from roofsight_geo.labels import clean_column
 from roofsight_geo.layer_files import write_layer
 from roofsight_geo.layers import Layer
 from roofsight_geo.mosaic import open_mosaic
+from roofsight_geo.point_clouds import POINT_SUFFIXES
+from roofsight_geo.rasters import KINDS, open_rasters
 from roofsight_geo.sources import find_rasters, is_url
-from roofsight_metrics.splits import SIDES
 from roofsight_pipelines import surveys
 from roofsight_pipelines.annotations import merge_batches, read_batches
 from roofsight_pipelines.ledger import extended_ledger, write_ledger
 from roofsight_pipelines.project import ANNOTATIONS, RASTERS, Project
 from roofsight_pipelines.selection import check_survey, select_buildings
 from roofsight_pipelines.surveys import Batch, Catalogue, Survey
+from roofsight_pipelines.tables import count_sides
 
 
 @dataclass(frozen=True)
@@ -44,19 +46,22 @@ def take_batch(
     name = _survey_name(project, catalogue, name, given)
     is_new = name not in catalogue.surveys
     survey = given if is_new and given else catalogue.surveys[name]
-    imagery = {
-        other: (each, surveys.open_survey(project, other, each))
+    opened = {
+        other: surveys.open_survey(project, other, each)
         for other, each in catalogue.surveys.items()
         if other == name or other in catalogue.labelled
     }
     if is_new:
-        imagery[name] = (survey, survey.mosaic())
-    enforce(check_survey(survey, imagery[name][1], [layer], params))
+        opened[name] = open_rasters(survey)
+    enforce(check_survey(opened[name], [layer], params))
     _require_labels(layer, params.labels.targets)
 
-    annotations = merge_batches([*read_batches(project, catalogue), (name, layer)], params)
+    held_out = catalogue.held_out | ({name} if survey.holdout else set())
+    annotations = merge_batches(
+        [*read_batches(project, catalogue), (name, layer)], params, held_out
+    )
     ledger = extended_ledger(project, annotations)
-    selection = select_buildings(annotations, ledger, imagery, params)
+    selection = select_buildings(annotations, ledger, opened, params)
     for finding in selection.findings:
         # The cure for these is a line in params.yaml or more labels, so the batch still goes in.
         if finding.outcome != "passed":
@@ -77,7 +82,7 @@ def take_batch(
         project,
         Catalogue(surveys=catalogue.surveys | {name: survey}, batches=[*catalogue.batches, batch]),
     )
-    sides = {side: int((selection.roofs.side == side).sum()) for side in SIDES}
+    sides = count_sides(selection.roofs)
     return Intake(project.root, name, f"{ANNOTATIONS}/{batch.file}", sides), tracked
 
 
@@ -99,20 +104,25 @@ def _survey_name(
         if given is None:
             raise InputError(
                 f"The project has no survey '{name}'. {suggest(name, list(known))} "
-                "For a new survey, give its --image."
+                "For a new survey, give its rasters."
             )
         parse_record(Batch, {"file": "any", "survey": name}, "--survey")
     elif given is not None:
         own = surveys.locate(project, name, known[name])
-        stated = given.model_dump(exclude_defaults=True, exclude={"image", "assume_crs"})
-        if find_rasters(given.image) != find_rasters(own.image) or any(
-            getattr(own, key) != value for key, value in stated.items()
-        ):
+        stated = given.model_dump(exclude_defaults=True, exclude={*KINDS, "assume_crs"})
+        if any(
+            _files(kind, paths) != _files(kind, getattr(own, kind))
+            for kind, paths in given.located.items()
+        ) or any(getattr(own, key) != value for key, value in stated.items()):
             raise InputError(
                 f"Survey '{name}' has other rasters or settings, and labels must stay with the "
-                "imagery that they describe. Name a new survey with --survey, or leave --image out."
+                "imagery that they describe. Name a new survey with --survey, or leave them out."
             )
     return name
+
+
+def _files(kind: str, paths: list[str]) -> list[str]:
+    return find_rasters(paths, POINT_SUFFIXES) if kind == "points" else find_rasters(paths)
 
 
 def _require_labels(layer: Layer, targets: list[str]) -> None:
@@ -139,32 +149,47 @@ def _as_recorded(project: Project, name: str, survey: Survey) -> Survey:
             path.relative_to(project.home) if path.is_relative_to(project.home) else path
         ).as_posix()
 
-    image = [recorded(source) for source in survey.image]
-    pairs = list(zip(survey.image, image, strict=True))
-    if any(is_url(old) and old != new for old, new in pairs):  # Credentials stay out of git.
-        surveys.override_location(
-            project, name, [old if is_url(old) else new for old, new in pairs]
-        )
-    return survey.model_copy(update={"image": image})
+    public = {kind: list(map(recorded, paths)) for kind, paths in survey.located.items()}
+    private = {
+        kind: [path if is_url(path) else recorded(path) for path in paths]
+        for kind, paths in survey.located.items()
+    }
+    if private != public:  # Credentials stay out of git.
+        surveys.override_location(project, name, private)
+    return survey.model_copy(update=public)
 
 
 def _copy_rasters(project: Project, name: str, survey: Survey) -> Survey:
-    image = []
     with atomic_folder(project / RASTERS / name) as draft:
-        for number, source in enumerate(survey.image, 1):
-            if is_url(source):
-                raise InputError("--track-rasters needs files on this machine, not a URL.")
-            mosaic, folder = open_mosaic(source), draft / str(number)
-            base = os.path.commonpath([Path(file).parent for file in mosaic.files])
-            for file in mosaic.files:
-                copy = folder / os.path.relpath(file, base)
-                copy.parent.mkdir(parents=True, exist_ok=True)
-                shutil.copyfile(file, copy)
-            only = folder / os.path.relpath(mosaic.rasters[0].path, base)
-            place = only if len(mosaic.rasters) == 1 else folder
-            copied = open_mosaic(place)
-            inside = all(Path(file).is_relative_to(folder) for file in copied.files)
-            if not inside or len(copied.rasters) != len(mosaic.rasters):
-                raise InputError(f"{source} points to other files. Give --track-rasters the tiles.")
-            image.append(f"{RASTERS}/{name}/{place.relative_to(draft).as_posix()}")
-    return survey.model_copy(update={"image": image})
+        copies = {
+            kind: [
+                _copy(kind, path, draft / kind / str(number))
+                for number, path in enumerate(paths, 1)
+            ]
+            for kind, paths in survey.located.items()
+        }
+    update = {
+        kind: [f"{RASTERS}/{name}/{p.relative_to(draft).as_posix()}" for p in paths]
+        for kind, paths in copies.items()
+    }
+    return survey.model_copy(update=update)
+
+
+def _copy(kind: str, source: str, folder: Path) -> Path:
+    """Copy a source with its sidecars, and return what names it in its new place."""
+    if is_url(source):
+        raise InputError("--track-rasters needs files on this machine, not a URL.")
+
+    def members(path: str) -> list[str]:
+        return _files(kind, [path]) if kind == "points" else open_mosaic(path).files
+
+    named, files = _files(kind, [source]), members(source)
+    base = os.path.commonpath([Path(file).parent for file in files])
+    for file in files:
+        (copy := folder / os.path.relpath(file, base)).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(file, copy)
+    place = folder / os.path.relpath(named[0], base) if len(named) == 1 else folder
+    inside = all(Path(file).is_relative_to(folder) for file in members(str(place)))
+    if not inside or len(_files(kind, [str(place)])) != len(named):
+        raise InputError(f"{source} points to other files. Give --track-rasters the tiles.")
+    return place

@@ -14,6 +14,8 @@ from roofsight_geo.crs import LONLAT
 from roofsight_geo.grid import block_names
 from roofsight_geo.layers import read_layer
 from roofsight_metrics.splits import (
+    HOLDOUT,
+    RANDOM,
     SIDES,
     TEST,
     TRAIN,
@@ -22,6 +24,7 @@ from roofsight_metrics.splits import (
     choose_block_size,
 )
 from roofsight_pipelines.annotations import Annotations
+from roofsight_pipelines.params import Split
 from roofsight_pipelines.project import LEDGER, Project
 
 Side = Literal["train", "validation", "test"]
@@ -36,6 +39,9 @@ class Ledger(Strict):
     supplied: list[Side]
     """The sides that the user fills, to which no block is given."""
     blocks: dict[str, Side]
+    stratified: float
+    random: dict[str, bool]
+    """Whether each building of the training blocks was drawn for the stratified sample."""
 
     def blocks_of(self, roofs: Any) -> Any:
         """A building stays in the block where it was first drawn, however it is redrawn."""
@@ -55,7 +61,9 @@ class Ledger(Strict):
         by_block = self.blocks_of(roofs).map(self.blocks).astype(object)
         by_block = by_block.mask((by_block == TEST) & (roofs.wanted == TRAIN), TRAIN)
         pinned = self.pinned(roofs)
-        return pinned.where(pinned.notna(), by_block)
+        sides = pinned.where(pinned.notna(), by_block)
+        drawn = roofs.building.isin([name for name, is_drawn in self.random.items() if is_drawn])
+        return sides.mask(drawn & (sides == TRAIN), RANDOM).mask(roofs.held_out, HOLDOUT)
 
 
 def read_ledger(project: Project) -> Ledger:
@@ -63,6 +71,7 @@ def read_ledger(project: Project) -> Ledger:
     ledger, split = read_record(Ledger, project / LEDGER), project.params.split
     agreed = {
         "block_m": split.block_m in ("auto", ledger.block_m),
+        "stratified": split.stratified == ledger.stratified,
         "column": split.column == ledger.column,
         "test_area": _same_area(_test_area(project), ledger.test_area),
     }
@@ -77,10 +86,38 @@ def read_ledger(project: Project) -> Ledger:
 
 def extended_ledger(project: Project, annotations: Annotations) -> Ledger:
     """The ledger with a side for every block that holds a label. Nothing is written."""
-    labelled = annotations.labels.notna().any(axis=1)
+    labelled = annotations.labels.notna().any(axis=1) & ~annotations.roofs.held_out
     roofs = annotations.roofs[labelled].reset_index(drop=True)
     labels = annotations.relabelled(project.params)[labelled].reset_index(drop=True)
     ledger = read_ledger(project) if (project / LEDGER).exists() else _new_ledger(project, roofs)
+    return _with_sample(
+        _with_blocks(ledger, roofs, labels, project.params.split),
+        roofs,
+        labels,
+        project.params.split.seed,
+    )
+
+
+def _with_sample(ledger: Ledger, roofs: Any, labels: Any, seed: int) -> Ledger:
+    """Draw the same share of each combination of classes from the new training buildings."""
+    if not ledger.stratified:
+        return ledger
+    new = (
+        (ledger.sides(roofs) == TRAIN)
+        & ~roofs.building.isin(list(ledger.random))
+        & ~roofs.building.duplicated()
+    )
+    shuffled = (
+        labels[new]
+        .sample(frac=1, random_state=seed)
+        .sort_values(list(labels.columns), kind="stable")
+    )
+    drawn = np.diff(np.floor(np.arange(len(shuffled) + 1) * ledger.stratified + 0.5)) > 0
+    added = dict(zip(roofs.building[shuffled.index], drawn.tolist(), strict=True))
+    return ledger.model_copy(update={"random": ledger.random | dict(sorted(added.items()))})
+
+
+def _with_blocks(ledger: Ledger, roofs: Any, labels: Any, split: Split) -> Ledger:
     blocks, sides = ledger.blocks_of(roofs), ledger.sides(roofs)
     if sides.notna().all():
         return ledger
@@ -92,8 +129,7 @@ def extended_ledger(project: Project, annotations: Annotations) -> Ledger:
         .astype(object)
     )
     new = members[sides.isna()].groupby(blocks).sum()
-    fixed = members.groupby(sides).sum().reindex(SIDES, fill_value=0)
-    split = project.params.split
+    fixed = members.groupby(sides.replace(RANDOM, TRAIN)).sum().reindex(SIDES, fill_value=0)
     shares = np.array([1 - split.validation - split.test, split.validation, split.test])
     shares[np.isin(SIDES, ledger.supplied)] = 0
     chosen = assign_blocks(new.to_numpy(), fixed.to_numpy(), shares, split.seed)
@@ -122,6 +158,8 @@ def _new_ledger(project: Project, roofs: Any) -> Ledger:
         test_area=area,
         supplied=sorted(supplied),
         blocks={},
+        stratified=split.stratified,
+        random={},
     )
 
 

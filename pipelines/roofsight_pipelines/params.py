@@ -1,16 +1,22 @@
 """The schema of params.yaml. Its defaults and their comments are in the file itself."""
 
+from collections.abc import Callable
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    WrapValidator,
+    model_validator,
+)
 
 from roofsight_core.documents import Strict
-from roofsight_geo.cutter import ChipSpec
 from roofsight_geo.labels import clean_text
+from roofsight_geo.rasters import RasterOptions
 from roofsight_metrics.comparison import Tolerance
-
-MARGIN = 0.25
-"""The surroundings stored on each side of a training chip, as a share of its size."""
 
 
 def _plain(name: str) -> str:
@@ -19,17 +25,21 @@ def _plain(name: str) -> str:
     return name
 
 
-def _auto_or_positive(value: Any) -> Any:
-    if value != "auto" and not (type(value) is int and value > 0):
-        raise ValueError("use auto, or a whole number above 0")
-    return value
+def _or_auto(value: Any, validate: Callable[[Any], Any]) -> Any:
+    """One message for a value that is neither, instead of one for each alternative."""
+    try:
+        return validate(value)
+    except ValidationError as error:
+        raise ValueError(f"use auto, or a number. {error.errors()[0]['msg']}") from None
 
 
+Auto = Literal["auto"]
+_OR_AUTO = WrapValidator(_or_auto)
 Name = Annotated[str, Field(max_length=100), AfterValidator(_plain)]
 ClassName = Annotated[
     str, BeforeValidator(lambda v: clean_text(v) if isinstance(v, str | int | float) else v)
 ]
-AutoCount = Annotated[int | Literal["auto"], BeforeValidator(_auto_or_positive)]
+AutoCount = Annotated[Annotated[int, Field(ge=1)] | Auto, _OR_AUTO]
 Share = Annotated[float, Field(ge=0, le=1)]
 Seed = Annotated[int, Field(ge=0, lt=2**32)]
 
@@ -60,24 +70,21 @@ class Split(Section):
     test: float = Field(gt=0, le=0.5)
     column: str | None
     test_area: str | None
+    stratified: float = Field(ge=0, le=0.5)
     max_overlap: Share
     seed: Seed
 
 
 class Chips(Section):
-    size: int = Field(ge=32, le=512, multiple_of=4)
-    grow: float = Field(ge=1, le=4)
-
-    @property
-    def spec(self) -> ChipSpec:
-        return ChipSpec(size=self.size, grow=self.grow)
+    size: Annotated[Annotated[int, Field(ge=32, le=512, multiple_of=4)] | Auto, _OR_AUTO]
+    grow: Annotated[Annotated[float, Field(ge=1, le=4)] | Auto, _OR_AUTO]
 
 
 class Train(Section):
-    backbone: str
+    backbone: str | Annotated[list[str], Field(min_length=1)]
     epochs: AutoCount
     batch_size: int = Field(ge=2)
-    learning_rate: float = Field(gt=0, le=1)
+    learning_rate: Annotated[Annotated[float, Field(gt=0, le=1)] | Auto, _OR_AUTO]
     weight_decay: Share
     label_smoothing: float = Field(ge=0, le=0.5)
     balance: Share
@@ -85,6 +92,24 @@ class Train(Section):
     light: Share
     precision: Literal["auto", "float32", "bfloat16"]
     seed: Seed
+
+
+class Tune(Section):
+    trials: int | None = Field(ge=1)
+    minutes: float | None = Field(gt=0)
+    keep: int = Field(ge=1)
+
+    @model_validator(mode="after")
+    def _has_a_budget(self) -> Self:
+        if self.trials is None and self.minutes is None:
+            raise ValueError("set trials, minutes or both")
+        return self
+
+
+class Fusion(Section):
+    trials: AutoCount
+    minutes: float | None = Field(gt=0)
+    stale: Share
 
 
 class Promotion(Section):
@@ -109,15 +134,10 @@ class Tracking(Section):
     uri: str | None
 
 
-class Job(Section):
+class Job(RasterOptions):
     """The options of ``score``."""
 
     footprints: str
-    image: list[str] = Field(min_length=1)
-    assume_crs: str | None = None
-    shift: list[float] | None = None
-    bands: list[int] | None = None
-    white_level: float | None = None
 
 
 class Scoring(Section):
@@ -129,13 +149,15 @@ class Scoring(Section):
 class Params(Section):
     name: Name
     task: Literal["classify"]
-    preset: Literal["fast"]
+    preset: Literal["fast", "accurate", "paper"]
     labels: Labels
     relabel: dict[str, dict[ClassName, ClassName | None]]
     gate: Gate
     split: Split
     chips: Chips
     train: Train
+    tune: Tune
+    fusion: Fusion
     promotion: Promotion
     machine: Machine
     tracking: Tracking
@@ -149,6 +171,8 @@ class Params(Section):
 
     def recipe(self) -> dict[str, Any]:
         """The settings that shape a model, under dotted keys."""
-        sections = self.model_dump(include={"labels", "gate", "split", "chips", "train"})
+        sections = self.model_dump(
+            include={"labels", "gate", "split", "chips", "train", "tune", "fusion"}
+        )
         flat = {f"{s}.{key}": value for s, keys in sections.items() for key, value in keys.items()}
         return {"task": self.task, "preset": self.preset, "relabel": self.relabel, **flat}

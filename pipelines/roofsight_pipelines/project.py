@@ -18,7 +18,8 @@ ANNOTATIONS, RASTERS, FINGERPRINTS, BUNDLE = "annotations", "rasters", "fingerpr
 
 # What the stages hand each other, as dvc.yaml names it.
 FOOTPRINTS, LABELS, TEST = "work/footprints.parquet", "work/labels.parquet", "work/test.parquet"
-CHIPS, MODEL = "work/chips", "work/model"
+PLAN, VIEWS, CHIPS = "work/plan.json", "work/views.json", "work/chips"
+NETWORKS, FUSION = "work/networks", "work/fusion"
 DRAFT_MANIFEST, SPEED = "work/manifest.json", "work/speed.json"
 GATE_PAGE, CARD, PICTURES = "reports/gate.html", "reports/card.html", "reports/pictures"
 DATA_REPORT, METRICS = "reports/data.json", "reports/metrics.json"
@@ -49,6 +50,10 @@ class Project:
     def weights(self) -> Path | None:
         named = os.environ.get("ROOFSIGHT_WEIGHTS") or self.params.machine.weights
         return self.home / Path(named).expanduser() if named else None
+
+    def training(self) -> FileLock:
+        """The lock on the workshop. A killed `train` may leave its stage running."""
+        return FileLock(self.scratch / "training.lock")
 
     def changing(self) -> FileLock:
         """The lock on the surveys, the batches and the ledger."""

@@ -1,6 +1,7 @@
 """``dvc repro``, such that a stage's error reaches the caller as itself, and only once."""
 
 import os
+import re
 import subprocess
 import sys
 import sysconfig
@@ -8,6 +9,7 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from roofsight_core.documents import read_document
 from roofsight_core.errors import GateError, InputError, RoofsightError
@@ -56,9 +58,27 @@ def reporting_failure() -> Iterator[None]:
         raise SystemExit(code) from error
 
 
-if __name__ == "__main__":
+def _reproduce_here(pull: bool) -> None:
+    import dvc.stage.run
+
+    from roofsight_pipelines.stages import run_stage
     from roofsight_pipelines.versioning import dvc_repository
 
+    in_a_shell = dvc.stage.run.cmd_run
+
+    def run(stage: Any, *arguments: Any, **options: Any) -> None:
+        # A process for each stage would import torch and MLflow five times over.
+        if own := re.fullmatch(r"roofsight stage (\w+)", str(stage.cmd)):
+            run_stage(own[1])
+        else:
+            in_a_shell(stage, *arguments, **options)
+
+    dvc.stage.run.cmd_run = run
     with reporting_failure(), dvc_repository(Path.cwd()) as repository:
-        targets = [*map(str, sorted(Path(RASTERS).glob("*.dvc"))), "dvc.yaml"]
-        repository.reproduce(targets, pull="--pull" in sys.argv)
+        repository.reproduce(
+            [*map(str, sorted(Path(RASTERS).glob("*.dvc"))), "dvc.yaml"], pull=pull
+        )
+
+
+if __name__ == "__main__":
+    _reproduce_here("--pull" in sys.argv)

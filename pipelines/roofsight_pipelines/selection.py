@@ -11,46 +11,43 @@ from roofsight_core.errors import InputError
 from roofsight_gates.annotations import check_fates, check_test_side
 from roofsight_gates.classes import check_classes
 from roofsight_gates.findings import Finding, refused
-from roofsight_gates.inputs import check_footprints, check_imagery, check_layer
-from roofsight_geo.footprints import measure_footprints
+from roofsight_gates.inputs import check_layer, check_placement, check_rasters
+from roofsight_geo.footprints import Footprints, measure_footprints
 from roofsight_geo.layers import Layer
-from roofsight_geo.matching import overlaps
-from roofsight_geo.mosaic import Mosaic
+from roofsight_geo.matching import only, overlaps, same_ground
 from roofsight_geo.placement import place_chips
-from roofsight_metrics.splits import TEST, TRAIN
+from roofsight_geo.rasters import HEIGHTS, IMAGE, Rasters
+from roofsight_metrics.splits import HOLDOUT, TEST, TRAIN, VALIDATION
 from roofsight_pipelines.annotations import Annotations
 from roofsight_pipelines.ledger import Ledger
-from roofsight_pipelines.params import MARGIN, Params
+from roofsight_pipelines.params import Params
+from roofsight_pipelines.presets import view_for
 from roofsight_pipelines.project import LEDGER
-from roofsight_pipelines.surveys import Survey
+from roofsight_pipelines.tables import PLACE
 
 
 @dataclass(frozen=True)
 class Selection:
     roofs: Any
-    """``building``, ``survey``, ``side``, ``block`` and the outline."""
+    """The columns of ``PLACE``, and whether each source covers it."""
     labels: Any
     left_out: dict[str, int]
     findings: list[Finding]
 
 
-def check_survey(
-    survey: Survey, mosaic: Mosaic, layers: Sequence[Layer], params: Params
-) -> list[Finding]:
-    findings = check_imagery(mosaic, params.gate.coarsest_m)
+def check_survey(rasters: Rasters, layers: Sequence[Layer], params: Params) -> list[Finding]:
+    findings = check_rasters(rasters, params.gate.coarsest_m)
     for layer in layers:
         findings += check_layer(layer)
         if not refused(findings):
-            footprints = measure_footprints(layer.frame.geometry).shifted(survey.shift)
-            findings += check_footprints(layer.name, footprints, mosaic)
+            findings += check_placement(
+                layer.name, measure_footprints(layer.frame.geometry), rasters
+            )
     return findings
 
 
 def select_buildings(
-    annotations: Annotations,
-    ledger: Ledger,
-    imagery: Mapping[str, tuple[Survey, Mosaic]],
-    params: Params,
+    annotations: Annotations, ledger: Ledger, surveys: Mapping[str, Rasters], params: Params
 ) -> Selection:
     roofs, labels = annotations.roofs, annotations.relabelled(params)
     roofs = roofs.assign(side=ledger.sides(roofs), block=ledger.blocks_of(roofs))
@@ -61,16 +58,12 @@ def select_buildings(
         )
 
     footprints = measure_footprints(roofs.geometry)
-    covered = np.zeros(len(roofs), bool)
-    for name, (survey, mosaic) in imagery.items():
-        rows = np.flatnonzero(roofs.survey == name)
-        covered[rows[place_chips(mosaic, footprints[rows].shifted(survey.shift), 1.0).building]] = (
-            True
-        )
+    roofs = roofs.assign(**_coverage(roofs, footprints, surveys))
+    covered = roofs[IMAGE if roofs[IMAGE].any() else HEIGHTS].to_numpy()
 
     # Whatever their survey: a test roof before the storm gives away the same roof after it.
-    is_test = (roofs.side == TEST).to_numpy()
-    chips = footprints.rectangles(params.chips.grow * (1 + 2 * MARGIN))
+    is_test, view = (roofs.side == TEST).to_numpy(), view_for(params, IMAGE, 64)
+    chips = view.frames(footprints)[0].rectangles(view.grow * view.shape(True)[0] / view.size)
     chips[(roofs.side != TRAIN).to_numpy()] = None
     shown = overlaps(chips, shapely.make_valid(footprints[is_test & labelled].polygons()))
     leaks = np.isin(np.arange(len(roofs)), shown.left[shown.of_right > params.split.max_overlap])
@@ -83,19 +76,49 @@ def select_buildings(
         message = f"Read {names} as the class with the same letters in another case."
         findings.append(Finding("Each class has one spelling", "warning", message))
     findings += check_classes(
-        labels[usable], trains[usable], params.relabel, params.gate.min_per_class
+        labels[usable & ~roofs.held_out],
+        trains[usable & ~roofs.held_out],
+        params.relabel,
+        params.gate.min_per_class,
     )
     if not refused(findings):
         findings += check_test_side(labels[usable], is_test[usable])
+    learned = only(
+        roofs.geometry.to_numpy(), usable & ~leaks & roofs.side.isin([TRAIN, VALIDATION])
+    )
+    known = same_ground(only(roofs.geometry.to_numpy(), roofs.side == HOLDOUT), learned)
     left_out = {
         "unlabelled": int((~labelled).sum()),
-        "off_the_imagery": int((labelled & ~covered).sum()),
+        "off_the_rasters": int((labelled & ~covered).sum()),
         "showing_a_test_roof": int((usable & leaks).sum()),
+        "held_out_but_learned_in_another_survey": int((usable & known).sum()),
     }
-    kept, columns = usable & ~leaks, ["building", "survey", "side", "block", "geometry"]
+    kept, columns = usable & ~leaks & ~known, [*PLACE, IMAGE, HEIGHTS]
     return Selection(
         roofs.loc[kept, columns].reset_index(drop=True),
         labels[kept].reset_index(drop=True),
         left_out,
         findings,
     )
+
+
+def _coverage(roofs: Any, footprints: Footprints, surveys: Mapping[str, Rasters]) -> dict[str, Any]:
+    """For each source, the buildings that lie on its rasters."""
+    covered = {source: np.zeros(len(roofs), bool) for source in (IMAGE, HEIGHTS)}
+    has_imagery = any(rasters.image for rasters in surveys.values())
+    for name, rasters in surveys.items():
+        if has_imagery and not rasters.image:
+            raise InputError(
+                f"Survey '{name}' has no imagery and another has. A model that learns from imagery "
+                "judges only what imagery shows, so give every survey an --image, or none."
+            )
+        rows = np.flatnonzero(roofs.survey == name)
+        for source, mosaic in (
+            (IMAGE, rasters.image),
+            (HEIGHTS, rasters.heights and rasters.heights.surface),
+        ):
+            if mosaic:
+                covered[source][
+                    rows[place_chips(mosaic, footprints[rows].shifted(rasters.shift), 1.0).building]
+                ] = True
+    return covered

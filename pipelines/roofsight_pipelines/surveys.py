@@ -1,7 +1,6 @@
 """surveys.yaml: each survey's rasters, and the order of the annotation batches."""
 
 import io
-from pathlib import Path
 from typing import Any, Literal, Self
 
 from pydantic import Field, RootModel, model_validator
@@ -10,8 +9,7 @@ from ruamel.yaml import YAML
 from roofsight_core.documents import Strict, parse_record, read_document, read_record
 from roofsight_core.errors import InputError
 from roofsight_core.files import write_text
-from roofsight_geo.mosaic import Mosaic, open_mosaic
-from roofsight_geo.sources import is_url
+from roofsight_geo.rasters import Locations, RasterOptions, Rasters, open_rasters
 from roofsight_pipelines.params import Name
 from roofsight_pipelines.project import LOCAL_SURVEYS, RASTERS, SURVEYS, Project
 
@@ -23,18 +21,9 @@ _HEADING = f"""\
 """
 
 
-class Location(Strict):
-    image: list[str] = Field(min_length=1)
-
-
-class Survey(Location):
-    assume_crs: str | None = None
-    shift: tuple[float, float] = (0, 0)
-    bands: tuple[int, int, int] | None = None
-    white_level: float | None = None
-
-    def mosaic(self) -> Mosaic:
-        return open_mosaic(self.image, self.assume_crs, self.bands, self.white_level)
+class Survey(RasterOptions):
+    holdout: bool = False
+    """Its labels never train: it is scored as a slice of its own."""
 
 
 class Batch(Strict):
@@ -59,6 +48,10 @@ class Catalogue(Strict):
         used = {batch.survey for batch in self.batches}
         return {name: survey for name, survey in self.surveys.items() if name in used}
 
+    @property
+    def held_out(self) -> set[str]:
+        return {name for name, survey in self.surveys.items() if survey.holdout}
+
 
 def read_catalogue(project: Project) -> Catalogue:
     return read_record(Catalogue, project / SURVEYS)
@@ -71,36 +64,38 @@ def write_catalogue(project: Project, catalogue: Catalogue) -> None:
     write_text(project / SURVEYS, _HEADING + _as_yaml(document))
 
 
-def override_location(project: Project, name: str, image: list[str]) -> None:
-    locations = {key: value.model_dump() for key, value in _overrides(project).items()}
-    write_text(project.home / LOCAL_SURVEYS, _as_yaml(locations | {name: {"image": image}}))
+def override_location(project: Project, name: str, located: dict[str, list[str]]) -> None:
+    locations = {key: value.located for key, value in _overrides(project).items()}
+    write_text(project.home / LOCAL_SURVEYS, _as_yaml(locations | {name: located}))
 
 
 def locate(project: Project, name: str, survey: Survey) -> Survey:
     """The survey, with the paths that its rasters have on this machine."""
-    sources = _overrides(project).get(name, survey).image
-    image = [s if is_url(s) else str(project.home / Path(s).expanduser()) for s in sources]
-    return survey.model_copy(update={"image": image})
+    here = _overrides(project).get(name, survey).located
+    return survey.relocated(
+        project.home, {kind: here.get(kind, own) for kind, own in survey.located.items()}
+    )
 
 
-def open_survey(project: Project, name: str, survey: Survey) -> Mosaic:
+def open_survey(project: Project, name: str, survey: Survey) -> Rasters:
     try:
-        return locate(project, name, survey).mosaic()
+        return open_rasters(locate(project, name, survey), project.scratch / "points")
     except InputError as error:
+        example = ", ".join(f"{kind}: [PATH]" for kind in survey.located)
         fix = (
             "Fetch them with `dvc pull`."
-            if survey.image[0].startswith(f"{RASTERS}/")
-            else f"If they have moved, put this in {LOCAL_SURVEYS}:\n    {name}: {{image: [PATH]}}"
+            if all(paths[0].startswith(f"{RASTERS}/") for paths in survey.located.values())
+            else f"If they have moved, put this in {LOCAL_SURVEYS}:\n    {name}: {{{example}}}"
         )
         raise InputError(
             f"The rasters of survey '{name}' cannot be read. {error}\n{fix}"
         ) from error
 
 
-def _overrides(project: Project) -> dict[str, Location]:
+def _overrides(project: Project) -> dict[str, Locations]:
     path = project.home / LOCAL_SURVEYS
     document = read_document(path) if path.exists() else None
-    return parse_record(RootModel[dict[str, Location]], document or {}, path).root
+    return parse_record(RootModel[dict[str, Locations]], document or {}, path).root
 
 
 def _as_yaml(document: Any) -> str:

@@ -4,10 +4,15 @@ from typing import Any
 
 import pandas as pd
 
+from roofsight_metrics.splits import HOLDOUT, RANDOM, SIDES
+
+PLACE = ["building", "survey", "side", "block", "geometry"]
 _MARK = "label:"
 
 
 def with_labels(roofs: Any, labels: Any) -> Any:
+    # One type for text, whatever pandas inferred: equal tables must give equal files.
+    roofs = roofs.astype(dict.fromkeys(PLACE[:-1], "str"))
     return roofs.join(labels.astype("string").add_prefix(_MARK)).reset_index(drop=True)
 
 
@@ -19,3 +24,12 @@ def labels_of(table: Any) -> Any:
         index=table.index,
         dtype=object,
     )
+
+
+def count_sides(table: Any) -> dict[str, int]:
+    counts = table.side.value_counts()
+    return {
+        side: int(counts.get(side, 0))
+        for side in (*SIDES, RANDOM, HOLDOUT)
+        if side in SIDES or side in counts
+    }

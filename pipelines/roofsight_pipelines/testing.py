@@ -1,5 +1,6 @@
 """Score a project's test buildings with a bundle, through the scoring engine."""
 
+from dataclasses import replace
 from typing import Any
 
 import pandas as pd
@@ -13,7 +14,9 @@ from roofsight_serving.manifest import Manifest
 from roofsight_serving.runtime import Network
 
 
-def predict_buildings(project: Project, manifest: Manifest, network: Network, roofs: Any) -> Any:
+def predict_buildings(
+    project: Project, manifest: Manifest, network: Network, roofs: Any, heights: bool = True
+) -> Any:
     """The inventory's columns for ``roofs``, each scored on the imagery of its own survey."""
     surveys, parts = read_catalogue(project).surveys, []
     for name, rows in roofs.groupby("survey"):
@@ -21,8 +24,10 @@ def predict_buildings(project: Project, manifest: Manifest, network: Network, ro
             raise InputError(
                 f"Test buildings need the survey '{name}'. Put it back in surveys.yaml."
             )
-        mosaic = open_survey(project, name, surveys[name])
-        footprints = measure_footprints(rows.geometry)
-        columns = score_footprints(manifest, network, mosaic, footprints, surveys[name].shift)
+        rasters = open_survey(project, name, surveys[name])
+        rasters = (
+            rasters if heights and manifest.inputs.reads_heights else replace(rasters, heights=None)
+        )
+        columns = score_footprints(manifest, network, rasters, measure_footprints(rows.geometry))
         parts.append(pd.DataFrame(columns).set_axis(rows.index))
     return pd.concat(parts).loc[roofs.index]

@@ -1,7 +1,9 @@
 """Tell MLflow what the stages left in a project."""
 
-from contextlib import AbstractContextManager
-from typing import Any
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
@@ -11,17 +13,58 @@ from roofsight_pipelines import project as files
 from roofsight_pipelines.params import Params
 from roofsight_pipelines.project import Project
 from roofsight_pipelines.versioning import git_state
-from roofsight_registry.runs import BUNDLE, COMMIT, DATA, UNCOMMITTED, Outcome, record_outcome
+from roofsight_registry.runs import (
+    BUNDLE,
+    COMMIT,
+    DATA,
+    UNCOMMITTED,
+    Outcome,
+    log_epochs,
+    log_trial,
+    record_outcome,
+    training_run,
+)
 from roofsight_registry.store import Store, open_store
 from roofsight_serving.bundle import MANIFEST, open_bundle
+
+if TYPE_CHECKING:
+    from roofsight_models.tuning import Attempt
 
 
 def project_store(project: Project) -> AbstractContextManager[Store]:
     return open_store(project.home, project.params.tracking.uri)
 
 
-def run_title(params: Params, training: str) -> str:
-    return f"{params.train.backbone.split('.')[0]}-{params.chips.size}px-{training[:6]}"
+@dataclass(frozen=True)
+class TrainingLog:
+    """The callbacks that the models room is handed."""
+
+    store: Store
+    run: str
+
+    def epoch(self, member: str, epoch: dict[str, float]) -> None:
+        log_epochs(self.store, self.run, member, [epoch])
+
+    def trial(self, attempt: "Attempt") -> None:
+        figures = {"seconds": attempt.seconds} | (
+            {} if attempt.value is None else {attempt.figure: attempt.value}
+        )
+        title = f"{attempt.study} #{attempt.number}" + " (pruned)" * (attempt.value is None)
+        log_trial(self.store, self.run, title, attempt.params, figures)
+
+
+@contextmanager
+def tracked_training(project: Project, key: str) -> Iterator[TrainingLog]:
+    params = project.params
+    with (
+        project_store(project) as store,
+        training_run(store, params.name, key, _title(params, key)) as run,
+    ):
+        yield TrainingLog(store, run)
+
+
+def _title(params: Params, training: str) -> str:
+    return f"{params.preset}-{training[:6]}"
 
 
 def lineage_tags(project: Project) -> dict[str, str]:
@@ -34,27 +77,39 @@ def lineage_tags(project: Project) -> dict[str, str]:
 def record_run(project: Project, store: Store) -> str:
     """The id of the run for the project's evaluated bundle, which is logged if it is not yet."""
     document = read_document(project / files.BUNDLE / MANIFEST)
-    model = read_document(project / files.MODEL / "facts.json")
+    plan, networks, fusion = (
+        read_document(project / name)
+        for name in (files.PLAN, f"{files.NETWORKS}/facts.json", f"{files.FUSION}/facts.json")
+    )
+    curves = pd.read_csv(project / files.CURVES, index_col="step").groupby("member", sort=False)
     metrics = {
-        "training_seconds": model["seconds"],
+        "training_seconds": sum(stage["seconds"] for stage in (plan, networks, fusion)),
         "buildings_per_second": read_document(project / files.SPEED)["buildings_per_s"],
     }
     for target, scores in document["metrics"]["test"].items():
         metrics |= _intervals(f"{target}/", scores)
         for name, each in scores["per_class"].items():
             metrics |= _intervals(f"{target}/class/{name}/", each)
-    if len(surveys := document["metrics"]["surveys"]) > 1:
-        for survey, targets in surveys.items():
-            for target, scores in targets.items():
-                metrics |= _intervals(f"{target}/survey/{survey}/", scores)
+    surveys, slices = document["metrics"]["surveys"], document["metrics"]["slices"]
+    for part, targets in (
+        ({f"survey/{n}": t for n, t in surveys.items()} if len(surveys) > 1 else {}) | slices
+    ).items():
+        for target, scores in targets.items():
+            metrics |= _intervals(f"{target}/{part}/", scores)
     outcome = Outcome(
         key=data_digest(document),
-        training=model["key"],
-        title=run_title(project.params, model["key"]),
-        params=project.params.recipe(),
-        history=pd.read_csv(project / files.CURVES).to_dict("records"),
+        training=plan["key"],
+        title=_title(project.params, plan["key"]),
+        params=project.params.recipe()
+        | {f"model.{t}": "; ".join(e) for t, e in enumerate(fusion["chosen"].values(), 1)},
+        history={
+            str(name) * (len(curves) > 1): rows.drop(columns="member")
+            .dropna(axis=1)
+            .to_dict("records")
+            for name, rows in curves
+        },
         metrics=metrics,
-        tags=lineage_tags(project) | {"roofsight.hardware": model["hardware"]},
+        tags=lineage_tags(project) | {"roofsight.hardware": networks["hardware"]},
         datasets={side: {"num_rows": n} for side, n in document["lineage"]["buildings"].items()},
         files={
             "": [project / files.CARD, project / files.GATE_PAGE],

@@ -34,7 +34,9 @@ def update_stages(project: Project, pull: bool = False) -> None:
     # Batches that are yet to be made or fetched are DVC's to deal with.
     if all((project / ANNOTATIONS / batch.file).exists() for batch in catalogue.batches):
         with project.changing():
-            annotations = merge_batches(read_batches(project, catalogue), project.params)
+            annotations = merge_batches(
+                read_batches(project, catalogue), project.params, catalogue.held_out
+            )
             write_ledger(project, extended_ledger(project, annotations))
     reproduce(project, pull)
 

@@ -9,7 +9,7 @@ from typing import Any
 from dulwich import porcelain
 from dulwich.errors import NotGitRepository
 from dulwich.repo import Repo as GitRepo
-from dvc.exceptions import CheckoutError, DownloadError, DvcException
+from dvc.exceptions import CheckoutError, DownloadError, DvcException, ReproductionError
 from dvc.repo import Repo
 from scmrepo.exceptions import RevError
 
@@ -95,6 +95,10 @@ def dvc_repository(folder: Path) -> Iterator[Any]:
         with _quiet(), Repo(str(folder)) as repo:
             yield repo
     except DvcException as error:
+        if isinstance(error, ReproductionError) and not isinstance(
+            error.__cause__, DvcException | OSError | None
+        ):
+            raise  # A fault of ours, which must not read as the user's.
         cause = f": {error.__cause__}" if error.__cause__ else ""
         fix = _MISSING if isinstance(error, CheckoutError | DownloadError) else ""
         raise InputError(f"DVC stopped in {folder}: {error}{cause}{fix}") from error

@@ -6,7 +6,8 @@ from pydantic import Field
 
 from roofsight_core.digests import data_digest
 from roofsight_core.documents import Strict
-from roofsight_geo.cutter import ChipSpec
+from roofsight_geo.rasters import HEIGHTS, IMAGE
+from roofsight_geo.views import View
 
 CLASSIFIER, FLOAT32 = "classifier", "float32"
 
@@ -16,17 +17,23 @@ class Graph(Strict):
     sha256: str
 
 
-class ImageInput(Strict):
-    """How imagery becomes the graph's input: RGB bytes shaped (n, size, size, 3)."""
+class Inputs(Strict):
+    """How rasters become the graph's inputs, which are named after the views."""
 
-    chip: ChipSpec
+    views: list[View] = Field(min_length=1)
     white_levels: dict[str, float]
     """By data type, the value that was white in training imagery of more than 8 bits."""
     coarsest_m: float = Field(gt=0)
+    """Of the imagery."""
 
+    @property
+    def needs(self) -> str:
+        """The source without which nothing can be judged. Heights beside imagery are optional."""
+        return IMAGE if any(view.source == IMAGE for view in self.views) else HEIGHTS
 
-class Inputs(Strict):
-    image: ImageInput
+    @property
+    def reads_heights(self) -> bool:
+        return any(view.source == HEIGHTS for view in self.views)
 
 
 class Target(Strict):

@@ -2,6 +2,7 @@
 
 import ctypes
 import sys
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,6 +13,8 @@ from numpy.typing import NDArray
 from roofsight_core.errors import InputError
 from roofsight_core.machine import core_count
 from roofsight_core.progress import note
+from roofsight_geo.reading import input_shapes
+from roofsight_geo.views import View
 from roofsight_serving.bundle import Bundle
 from roofsight_serving.manifest import CLASSIFIER, FLOAT32
 
@@ -28,14 +31,15 @@ class Network:
     def batch(self) -> int:
         return 256 if self.device == "cuda" else 32
 
-    def __call__(self, chips: NDArray[np.uint8]) -> NDArray[np.float32]:
-        return np.asarray(self.session.run(None, {"image": chips})[0])
+    def __call__(self, inputs: Mapping[str, NDArray[Any]]) -> NDArray[np.float32]:
+        wanted = {each.name: inputs[each.name] for each in self.session.get_inputs()}
+        return np.asarray(self.session.run(None, wanted)[0])
 
 
 def load_network(bundle: Bundle, device: str) -> Network:
     """Start the bundle's graph, and prove that it answers here as it did where it was made."""
     network = start_network(bundle.graph(CLASSIFIER, FLOAT32), device)
-    answers = network(self_test_chips(bundle.manifest.inputs.image.chip.size))
+    answers = network(self_test_inputs(bundle.manifest.inputs.views))
     if not np.allclose(answers, bundle.manifest.self_test, rtol=0, atol=_SELF_TEST_TOLERANCE):
         raise InputError(
             f"{bundle.folder} fails its self-test on this machine's {network.device.upper()}. "
@@ -68,12 +72,20 @@ def start_network(graph: bytes, device: str) -> Network:
     return Network(ort.InferenceSession(graph, options, [_CPU]), "cpu")
 
 
-def self_test_chips(size: int) -> NDArray[np.uint8]:
-    """Coloured checks with grain. ``RandomState`` gives the same numbers in every NumPy."""
-    random = np.random.RandomState(0)
-    square = np.arange(size) * 4 // size
-    checks = random.randint(0, 224, (4, 4, 4, 3), np.int32)[:, square][:, :, square]
-    return np.asarray(checks + random.randint(0, 32, checks.shape, np.int32), np.uint8)
+def self_test_inputs(views: Sequence[View]) -> dict[str, NDArray[Any]]:
+    """Checks with grain. ``RandomState`` gives the same numbers in every NumPy."""
+    random, inputs = np.random.RandomState(0), {}
+    for name, (shape, dtype) in input_shapes(views).items():
+        if len(shape) == 3:
+            square = np.arange(shape[0]) * 4 // shape[0]
+            checks = random.randint(0, 224, (4, 4, 4, shape[2]), np.int32)[:, square][:, :, square]
+            values = checks + random.randint(0, 32, checks.shape, np.int32)
+            inputs[name] = (values if dtype == np.uint8 else values / 32).astype(dtype)
+        else:
+            inputs[name] = (random.rand(4, *shape) if shape else np.array([1, 1, 1, 0])).astype(
+                dtype
+            )
+    return inputs
 
 
 def _has_gpu() -> bool:

@@ -21,7 +21,7 @@ def test_folders_and_globs_are_expanded_in_natural_order(tmp_path):
 
 
 def test_nothing_found_is_an_error(tmp_path):
-    with pytest.raises(InputError, match="holds no raster"):
+    with pytest.raises(InputError, match="holds no usable file"):
         find_rasters([tmp_path])
     with pytest.raises(InputError, match="does not exist"):
         find_rasters([tmp_path / "*.tif"])

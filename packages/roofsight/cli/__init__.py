@@ -22,6 +22,7 @@ for _command in (
     projects.init,
     projects.add,
     projects.train,
+    projects.tables,
     versions.runs,
     versions.ui,
     versions.promote,
@@ -30,6 +31,7 @@ for _command in (
     scoring.export,
     scoring.check,
     scoring.score,
+    scoring.heights,
     scoring.evaluate,
 ):
     app.command()(_command)

@@ -1,6 +1,6 @@
 """Commands that make and train projects."""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
@@ -35,9 +35,9 @@ def demo(
     )
 
 
+@options.with_rasters
 def init(
     labels: options.Labels,
-    image: options.Image,
     project: options.Project = ".",
     target: Annotated[
         list[str] | None, Option(metavar="COLUMN", help="A column to learn. May be repeated.")
@@ -46,22 +46,18 @@ def init(
         str | None, Option(metavar="COLUMN", help="Names each building across batches.")
     ] = None,
     task: Annotated[str, Option(metavar="classify", help="What to learn.")] = "classify",
-    preset: Annotated[str, Option(metavar="fast", help="The training recipe.")] = "fast",
+    preset: options.Preset = "fast",
     settings: Annotated[
         list[str] | None, Option("--set", metavar="KEY=VALUE", help="Any key of params.yaml.")
     ] = None,
     survey: Annotated[str, Option(metavar="NAME", help="A name for this imagery.")] = "main",
     track_rasters: options.TrackRasters = False,
-    assume_crs: options.AssumeCrs = None,
-    shift: options.Shift = None,
-    bands: options.Bands = None,
-    white_level: options.WhiteLevel = None,
+    **rasters: Any,
 ) -> None:
-    """Make a project from imagery and labelled footprints."""
+    """Make a project from rasters and labelled footprints."""
     intake = roofsight.init(
         project,
         labels=labels,
-        image=image,
         target=target or (),
         id_column=id_column,
         task=task,
@@ -69,38 +65,30 @@ def init(
         set=settings or (),
         survey=survey,
         track_rasters=track_rasters,
-        assume_crs=assume_crs,
-        shift=shift,
-        bands=bands,
-        white_level=white_level,
+        **rasters,
     )
     _report(f"Made the project {intake.project}.", intake, project)
 
 
+@options.with_rasters
 def add(
     labels: options.Labels,
     project: options.Project = ".",
     survey: Annotated[
         str | None, Option(metavar="NAME", help="The imagery that the labels describe.")
     ] = None,
-    image: options.OptionalImage = None,
+    holdout: Annotated[bool, Option("--holdout", help="Only test on this new survey.")] = False,
     track_rasters: options.TrackRasters = False,
-    assume_crs: options.AssumeCrs = None,
-    shift: options.Shift = None,
-    bands: options.Bands = None,
-    white_level: options.WhiteLevel = None,
+    **rasters: Any,
 ) -> None:
     """Add a batch of annotations, for a known or a new survey."""
     intake = roofsight.add(
         project,
         labels=labels,
         survey=survey,
-        image=image or (),
+        holdout=holdout,
         track_rasters=track_rasters,
-        assume_crs=assume_crs,
-        shift=shift,
-        bands=bands,
-        white_level=white_level,
+        **rasters,
     )
     _report(f"Added {intake.batch} to survey '{intake.survey}'.", intake, project)
 
@@ -119,15 +107,21 @@ def train(project: options.Project = ".") -> None:
         print(f"To score with it: roofsight promote {_quoted(project)}{which}")
 
 
+def tables(project: options.Project = ".") -> None:
+    """Print and log the roof-fusion paper's tables 2, 3 and 4."""
+    print(roofsight.tables(project))
+
+
 def weights(
     out: Annotated[str, Option(metavar="DIR", help="The folder to fill.")],
+    preset: options.Preset = "fast",
     backbone: Annotated[
-        list[str] | None, Option(metavar="NAME", help="A timm network other than the default.")
+        list[str] | None, Option(metavar="NAME", help="A timm network in place of the preset's.")
     ] = None,
     overwrite: options.Overwrite = False,
 ) -> None:
     """Fetch pretrained weights, for training without internet."""
-    for path in roofsight.weights(out, backbone=backbone or (), overwrite=overwrite):
+    for path in roofsight.weights(out, preset=preset, backbone=backbone or (), overwrite=overwrite):
         print(f"Wrote {path}.")
     print("Name the folder in ROOFSIGHT_WEIGHTS, or as machine.weights in params.yaml.")
 

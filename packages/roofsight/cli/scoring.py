@@ -1,7 +1,7 @@
 """Commands that use a model, and judge what it made."""
 
 import json
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
@@ -20,35 +20,28 @@ def export(
     print(f"Wrote {roofsight.export(model, out, overwrite=overwrite)}.")
 
 
+@options.with_rasters
 def check(
     model: Annotated[
         str | None,
         Argument(metavar="[MODEL]", help="The model to score with; alone, a project to check."),
     ] = None,
     footprints: Annotated[str | None, _FOOTPRINTS] = None,
-    image: options.OptionalImage = None,
     inventory: Annotated[str | None, Option(metavar="FILE", help="An inventory to check.")] = None,
     out: Annotated[
         str | None, Option(metavar="FILE.png", help="The sheet of chips; check.png by default.")
     ] = None,
     overwrite: options.Overwrite = False,
-    assume_crs: options.AssumeCrs = None,
-    shift: options.Shift = None,
-    bands: options.Bands = None,
-    white_level: options.WhiteLevel = None,
+    **rasters: Any,
 ) -> None:
     """Run the gates alone, and draw footprints over the imagery."""
     checked = roofsight.check(
         model,
         footprints=footprints,
-        image=image or (),
         inventory=inventory,
         out=out,
         overwrite=overwrite,
-        assume_crs=assume_crs,
-        shift=shift,
-        bands=bands,
-        white_level=white_level,
+        **rasters,
     )
     for finding in checked.findings:
         detail = f": {finding.message}" if finding.outcome == "warning" else ""
@@ -61,10 +54,10 @@ def check(
         )
 
 
+@options.with_rasters
 def score(
     model: options.Model,
     footprints: Annotated[str, _FOOTPRINTS],
-    image: options.Image,
     out: Annotated[
         str, Option(metavar="FILE", help="The inventory: .gpkg, .parquet, .geojson, .fgb or .csv.")
     ],
@@ -72,28 +65,36 @@ def score(
         str, Option(metavar="auto|cpu|cuda", help="Where the network runs.")
     ] = "auto",
     overwrite: options.Overwrite = False,
-    assume_crs: options.AssumeCrs = None,
-    shift: options.Shift = None,
-    bands: options.Bands = None,
-    white_level: options.WhiteLevel = None,
+    **rasters: Any,
 ) -> None:
     """Judge every footprint, and write the inventory."""
     inventory = roofsight.score(
         model,
         footprints=footprints,
-        image=image,
         out=out,
         device=device,
         overwrite=overwrite,
-        assume_crs=assume_crs,
-        shift=shift,
-        bands=bands,
-        white_level=white_level,
+        **rasters,
     )
-    counts = inventory["roof_status"].value_counts().items()
-    print(
-        f"Wrote {inventory.attrs['path']}: {', '.join(f'{n:,} {status}' for status, n in counts)}."
+    _report(inventory)
+
+
+@options.with_rasters
+def heights(
+    footprints: Annotated[str, _FOOTPRINTS],
+    out: Annotated[str, Option(metavar="FILE", help="In any format of an inventory.")],
+    overwrite: options.Overwrite = False,
+    **rasters: Any,
+) -> None:
+    """Measure each roof's height, slope and true area, with no model."""
+    _report(roofsight.heights(footprints=footprints, out=out, overwrite=overwrite, **rasters))
+
+
+def _report(inventory: Any) -> None:
+    counts = ", ".join(
+        f"{n:,} {status}" for status, n in inventory["roof_status"].value_counts().items()
     )
+    print(f"Wrote {inventory.attrs['path']}: {counts}.")
 
 
 def evaluate(

@@ -13,53 +13,94 @@ from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 
 from roofsight_core.errors import InputError
+from roofsight_core.files import atomic_file
+from roofsight_geo.views import View
+
+_NDSM_MEAN_M, _NDSM_SPREAD_M = 3.0, 4.0
 
 
 class RoofNetwork(nn.Module):
-    """Takes RGB bytes (n, size, size, 3), and gives every target's probabilities side by side."""
+    """Takes chips (n, size, size, layers), and gives each target's logits."""
 
     mean: Tensor
     spread: Tensor
-    temperature: Tensor
 
     def __init__(
-        self, backbone: str, size: int, widths: Sequence[int], weights: Path | None = None
+        self,
+        backbone: str,
+        view: View,
+        widths: Sequence[int],
+        weights: Path | None = None,
+        dropout: float = 0,
     ) -> None:
         super().__init__()
         torch.manual_seed(0)  # For layers that the pretrained weights do not fill.
-        config = timm.get_pretrained_cfg(backbone)
-        options: dict[str, Any] = {"img_size": size} if config.fixed_input_size else {}
+        config, layers = timm.get_pretrained_cfg(backbone), view.shape()[2]
+        options: dict[str, Any] = {"img_size": view.size} if config.fixed_input_size else {}
+        if backbone.startswith(("convnext", "vit_")):  # Deep enough to learn noisy labels by heart.
+            options["drop_path_rate"] = 0.1
         if weights:
             options |= {"pretrained": True, "pretrained_cfg_overlay": {"file": str(weights)}}
         try:
-            self.backbone: Any = timm.create_model(backbone, num_classes=0, **options)
+            self.backbone: Any = timm.create_model(
+                backbone, num_classes=0, in_chans=layers, **options
+            )
         except SafetensorError as error:
             raise InputError(f"{weights} is damaged. Delete it and fetch it again.") from error
-        self.widths = list(widths)
+        if layers == 1:  # timm adds up the first layer's colours, and the paper averages them.
+            next(m for m in self.backbone.modules() if isinstance(m, nn.Conv2d)).weight.data /= 3
+        self.widths, self.dropout = list(widths), nn.Dropout(dropout)
         self.head = nn.Linear(self.backbone.head_hidden_size, sum(widths))
         # A head that starts undecided sends no noise back into the pretrained features.
         nn.init.zeros_(self.head.weight)
         nn.init.zeros_(self.head.bias)
         # The normalisation travels with the weights.
-        self.register_buffer("mean", 255 * torch.tensor(config.mean).view(1, 3, 1, 1))
-        self.register_buffer("spread", 255 * torch.tensor(config.std).view(1, 3, 1, 1))
-        self.register_buffer("temperature", torch.ones(len(widths)))
+        for name, colour, metres in (
+            ("mean", config.mean, _NDSM_MEAN_M),
+            ("spread", config.std, _NDSM_SPREAD_M),
+        ):
+            values = torch.tensor([metres]) if layers == 1 else 255 * torch.tensor(colour)
+            self.register_buffer(name, values.view(1, -1, 1, 1))
 
-    def logits(self, pixels: Tensor) -> list[Tensor]:
-        """Each target's logits, from values 0 to 255 shaped (n, size, size, 3)."""
-        features = self.backbone((pixels.float().permute(0, 3, 1, 2) - self.mean) / self.spread)
-        return list(self.head(features).float().split(self.widths, dim=1))
+    def embed(self, chips: Tensor, flips: bool = False) -> Tensor:
+        """The pooled features; with ``flips``, their mean over the chip's four mirror images."""
+        pixels = (chips.float().permute(0, 3, 1, 2) - self.mean) / self.spread
+        if not flips:
+            return self.backbone(pixels)  # type: ignore[no-any-return]
+        mirrored = torch.cat([pixels, pixels.flip(2), pixels.flip(3), pixels.flip(2, 3)])
+        return self.backbone(mirrored).view(4, -1, self.head.in_features).mean(dim=0)  # type: ignore[no-any-return]
 
-    def forward(self, image: Tensor) -> Tensor:
-        parts = enumerate(self.logits(image))
-        return torch.cat([(part / self.temperature[i]).softmax(dim=1) for i, part in parts], dim=1)
+    def logits(self, embedding: Tensor) -> list[Tensor]:
+        return list(torch.split(self.head(self.dropout(embedding)).float(), self.widths, dim=1))
+
+    def forward(self, chips: Tensor) -> list[Tensor]:
+        return self.logits(self.embed(chips))
 
     @torch.no_grad()
-    def predict(self, chips: NDArray[np.uint8]) -> NDArray[np.float32]:
-        return np.asarray(self.eval()(torch.from_numpy(chips)).numpy())
+    def embeddings(
+        self, chips: Any, rows: NDArray[Any], flips: bool = False
+    ) -> NDArray[np.float32]:
+        """Those of some rows of an array that may be memory-mapped."""
+        self.eval()
+        parts = [torch.zeros(0, self.head.in_features)]
+        for start in range(0, len(rows), 32):
+            batch = torch.from_numpy(chips[rows[start : start + 32]]).to(self.mean.device)
+            parts.append(self.embed(batch, flips).float().cpu())
+        return np.asarray(torch.cat(parts).numpy())
 
-    def save(self, path: Path) -> None:
-        save_file({name: v.cpu().contiguous() for name, v in self.state_dict().items()}, path)
+    @torch.no_grad()
+    def logits_of(self, embeddings: NDArray[np.float32]) -> list[NDArray[np.float32]]:
+        self.eval()
+        return [
+            part.cpu().numpy()
+            for part in self.logits(torch.from_numpy(embeddings).to(self.mean.device))
+        ]
 
-    def load(self, path: Path) -> None:
-        self.load_state_dict(load_file(path))
+
+def save_module(module: nn.Module, path: Path) -> None:
+    with atomic_file(path) as draft:
+        save_file({name: v.cpu().contiguous() for name, v in module.state_dict().items()}, draft)
+
+
+def load_module(module: nn.Module, path: Path) -> None:
+    module.load_state_dict(load_file(path))

@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,10 +13,12 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn.functional import cross_entropy
 
-from roofsight_metrics.calibration import fit_temperature
+from roofsight_metrics.calibration import fit_weights
 from roofsight_metrics.scores import macro_f1
-from roofsight_models.classify.augment import jostle, relight
+from roofsight_models.classify.augment import flip_and_rotate, jostle, lose_patches, relight
+from roofsight_models.classify.member import Member
 from roofsight_models.classify.network import RoofNetwork
+from roofsight_models.hardware import choose_precision
 from roofsight_models.loop import Epoch, Schedule, fit
 
 UNLABELLED = -1
@@ -24,103 +27,85 @@ _HEAD_SPEED = 10
 
 @dataclass(frozen=True)
 class Examples:
-    chips: NDArray[np.uint8]
-    """Every chip of the project, with its margin. It may be memory-mapped."""
-    rows: NDArray[Any]
-    """The chips that belong to this set."""
+    chips: NDArray[Any]
+    """One view of every building, with its margin. It may be memory-mapped."""
     labels: NDArray[Any]
-    """(rows, targets) class numbers."""
-    pixel_m: NDArray[Any]
-    """(rows, 2): the ground that one pixel of each chip spans, across and down."""
-
-    def middles(self, chosen: Any, size: int) -> NDArray[np.uint8]:
-        """Chips as scoring would cut them."""
-        start = (self.chips.shape[1] - size) // 2
-        return self.chips[self.rows[chosen], start : start + size, start : start + size]
+    """(buildings, targets) class numbers."""
+    sides_m: NDArray[Any]
+    """(buildings, 2): each footprint's rectangle, across and down."""
+    train: NDArray[Any]
+    validation: NDArray[Any]
+    """The rows of each side that have a label and that this view shows."""
 
 
-@dataclass(frozen=True)
-class Recipe:
-    size: int
-    batch_size: int
-    learning_rate: float
-    weight_decay: float
-    label_smoothing: float
-    balance: float
-    shift_m: float
-    light: float
-
-
-def epochs_for(count: int) -> int:
-    """Twelve passes; more for a few labels, which need the steps, and fewer for very many."""
-    return max(3, min(max(12, math.ceil(4000 / count)), math.ceil(150_000 / count), 60))
-
-
-def train_classifier(
+def train_member(
     network: RoofNetwork,
-    train: Examples,
-    validation: Examples,
-    recipe: Recipe,
-    schedule: Schedule,
+    member: Member,
+    examples: Examples,
+    device: torch.device,
+    checkpoint: Path,
     on_epoch: Callable[[Epoch], None],
 ) -> list[Epoch]:
-    """Train in place, then calibrate on the validation chips."""
-    device = schedule.device
+    """Train in place, and return each epoch's figures."""
+    view, rows, as_paper = member.view, examples.train, member.recipe == "paper"
+    steps, precision = (
+        math.ceil(len(rows) / member.batch_size),
+        choose_precision(member.precision, device),
+    )
+    schedule = Schedule(member.epochs, steps, member.seed, device, precision, checkpoint, as_paper)
     network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-    labels = torch.from_numpy(train.labels).to(device)
-    shift_px = torch.from_numpy(recipe.shift_m / train.pixel_m).float()
-    weights = _sampling_weights(train.labels, recipe.balance)
+    shift_px = torch.from_numpy(member.shift_m / examples.sides_m * view.size / view.grow).float()
+    weights = _sampling_weights(examples.labels[rows], 0 if as_paper else member.balance)
 
     @lru_cache(maxsize=1)
     def batches(epoch: int) -> NDArray[Any]:
         # Evenly spaced draws: with balanced classes, an epoch shows every chip just once.
-        random = np.random.default_rng([schedule.seed, epoch])
-        order = random.permutation(len(weights))
-        count = schedule.steps_per_epoch * recipe.batch_size
+        random = np.random.default_rng([member.seed, epoch])
+        order, count = random.permutation(len(weights)), steps * member.batch_size
         marks = (np.arange(count) + random.random()) / count * weights.sum()
         drawn = order[np.searchsorted(weights[order].cumsum(), marks).clip(max=len(order) - 1)]
-        return np.asarray(random.permutation(drawn).reshape(-1, recipe.batch_size))
+        return np.asarray(rows[random.permutation(drawn)].reshape(steps, -1))
 
     def loss_at(epoch: int, step: int) -> Tensor:
         chosen = batches(epoch)[step]
-        chips = torch.from_numpy(train.chips[train.rows[chosen]]).to(device)
-        pixels = relight(jostle(chips, recipe.size, shift_px[chosen]), recipe.light)
+        chips = torch.from_numpy(examples.chips[chosen]).to(device)
+        if as_paper:
+            chips = flip_and_rotate(chips)
+        elif view.layers == "rgb":
+            chips = relight(jostle(chips, view.size, shift_px[chosen]), member.light)
+        else:
+            chips = jostle(lose_patches(chips), view.size, shift_px[chosen])
         with schedule.autocast():
-            logits = network.logits(pixels)
-        return _loss(logits, labels[chosen], recipe.label_smoothing)
-
-    @torch.no_grad()
-    def held_out() -> list[tuple[NDArray[Any], NDArray[Any]]]:
-        """For each target, the logits and classes of the validation chips that have a label."""
-        parts = [torch.zeros(0, sum(network.widths))]
-        for start in range(0, len(validation.rows), 128):
-            chips = torch.from_numpy(validation.middles(slice(start, start + 128), recipe.size))
-            with schedule.autocast():
-                parts.append(torch.cat(network.logits(chips.to(device)), dim=1).cpu())
-        pairs = zip(
-            torch.split(torch.cat(parts), network.widths, 1), validation.labels.T, strict=True
-        )
-        return [(x.numpy()[y != UNLABELLED], y[y != UNLABELLED]) for x, y in pairs]
+            logits = network(chips)
+        labels = torch.from_numpy(examples.labels[chosen]).to(device)
+        return _loss(logits, labels, 0 if as_paper else member.label_smoothing)
 
     def validate() -> Epoch:
-        pairs = [(x, y) for x, y in held_out() if len(y)]
-        if not pairs:
+        with schedule.autocast():
+            embeddings = network.embeddings(view.middle(examples.chips), examples.validation)
+        pairs = zip(
+            network.logits_of(embeddings), examples.labels[examples.validation].T, strict=True
+        )
+        known = [
+            (x[y != UNLABELLED], y[y != UNLABELLED]) for x, y in pairs if (y != UNLABELLED).any()
+        ]
+        if not known or not np.isfinite(embeddings).all():
             return {}
-        losses = [float(cross_entropy(torch.tensor(x), torch.tensor(y))) for x, y in pairs]
-        scores = [macro_f1(y, x.argmax(axis=1), x.shape[1]) for x, y in pairs]
-        return {"validation_loss": float(np.mean(losses)), "validation_f1": float(np.mean(scores))}
+        # After calibration, so that recipes are not ranked by how sure they sound.
+        return {
+            "validation_loss": float(np.mean([fit_weights([x], y)[1] for x, y in known])),
+            "validation_f1": float(
+                np.mean([macro_f1(y, x.argmax(1), x.shape[1]) for x, y in known])
+            ),
+        }
 
     groups: list[dict[str, Any]] = [
         {"params": list(network.backbone.parameters())},
-        {"params": list(network.head.parameters()), "lr": recipe.learning_rate * _HEAD_SPEED},
+        {"params": list(network.head.parameters()), "lr": member.learning_rate * _HEAD_SPEED},
     ]
-    optimizer = torch.optim.AdamW(
-        groups, recipe.learning_rate, weight_decay=recipe.weight_decay, fused=True
-    )
-    history = fit(network, optimizer, loss_at, validate, schedule, on_epoch)
-    if all(math.isfinite(figure) for figure in history[-1].values()):
-        network.temperature.copy_(torch.tensor([fit_temperature(*pair) for pair in held_out()]))
-    return history
+    decay = 0 if as_paper else member.weight_decay  # Without decay, AdamW is Adam.
+    optimizer = torch.optim.AdamW(groups, member.learning_rate, weight_decay=decay, fused=True)
+    return fit(network, optimizer, loss_at, validate, schedule, on_epoch)
 
 
 def _loss(logits: list[Tensor], labels: Tensor, smoothing: float) -> Tensor:

@@ -8,7 +8,7 @@ from roofsight_core.errors import InputError
 from roofsight_pipelines.project import open_project
 from roofsight_pipelines.repro import reporting_failure
 
-STAGES = ("fingerprint", "gate", "chips", "train", "export", "evaluate")
+STAGES = ("fingerprint", "gate", "tune", "chips", "train", "fuse", "export", "evaluate")
 
 
 def run_stage(name: str) -> None:

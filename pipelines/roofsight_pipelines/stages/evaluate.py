@@ -13,7 +13,9 @@ from roofsight_core.progress import note
 from roofsight_core.version import __version__
 from roofsight_geo.footprints import measure_footprints
 from roofsight_geo.inventory import CONFIDENCE, PREDICTION
+from roofsight_geo.rasters import IMAGE
 from roofsight_metrics.scores import Scores, score_labels
+from roofsight_metrics.splits import HOLDOUT, RANDOM, TEST
 from roofsight_pipelines import project as files
 from roofsight_pipelines.project import Project
 from roofsight_pipelines.surveys import open_survey, read_catalogue
@@ -27,6 +29,7 @@ from roofsight_serving.bundle import MANIFEST, Bundle, write_manifest
 from roofsight_serving.manifest import Manifest
 from roofsight_serving.runtime import load_network
 
+RANDOM_SLICE = "stratified random sample"
 _MISTAKES_SHOWN = 18
 
 
@@ -41,20 +44,39 @@ def run(project: Project) -> None:
         project / files.SPEED, {"device": network.device, "buildings_per_s": round(speed, 1)}
     )
 
-    answers = _answers(roofs, predictions)
+    every = _answers(roofs, predictions)
+    answers = every[every.side == TEST]
     scores = _scores(answers, manifest)
     for target in manifest.classes.keys() - scores.keys():
         raise GateError(
-            f"The imagery shows no test building with a label of '{target}'. Label more."
+            f"The rasters show no test building with a label of '{target}'. Label more."
         )
     surveys = {name: _scores(rows, manifest) for name, rows in answers.groupby("survey")}
+    parts = {
+        f"held-out survey {name}": rows
+        for name, rows in every[every.side == HOLDOUT].groupby("survey")
+    }
+    parts[RANDOM_SLICE] = every[every.side == RANDOM]
+    if manifest.inputs.reads_heights and manifest.inputs.needs == IMAGE:
+        test = roofs[roofs.side == TEST]
+        parts["without heights"] = _answers(
+            test, predict_buildings(project, manifest, network, test, heights=False)
+        )
+    slices = {name: _scores(rows, manifest) for name, rows in parts.items() if len(rows)}
     data = read_document(project / files.DATA_REPORT)
+    chosen = read_document(project / files.FUSION / "facts.json")["chosen"]
     # No setting that names a file or a column: a bundle travels without its project.
     recipe = {
-        k: v for k, v in project.params.recipe().items() if k.startswith(("chips.", "train."))
+        k: v
+        for k, v in project.params.recipe().items()
+        if k.startswith(("preset", "chips.", "train.", "tune.", "fusion."))
     }
-    figures = {"test": _dumped(scores), "surveys": {n: _dumped(s) for n, s in surveys.items()}}
-    lineage = {"roofsight": __version__, **data, "params": recipe}
+    figures = {
+        "test": _dumped(scores),
+        "surveys": {name: _dumped(each) for name, each in surveys.items()},
+        "slices": {name: _dumped(each) for name, each in slices.items()},
+    }
+    lineage = {"roofsight": __version__, **data, "params": recipe, "model": chosen}
     manifest = manifest.model_copy(update={"metrics": figures, "lineage": lineage})
     write_manifest(manifest, project / files.BUNDLE / MANIFEST)
 
@@ -87,6 +109,9 @@ def run(project: Project) -> None:
         model=manifest,
         scores=scores,
         surveys=surveys,
+        slices=slices,
+        chosen=chosen,
+        random_slice=RANDOM_SLICE,
         facts=facts,
         confusion=pictures / "confusion.png",
         curves=pictures / "curves.png",
@@ -98,7 +123,7 @@ def run(project: Project) -> None:
 def _answers(roofs: Any, predictions: Any) -> Any:
     """A row for each test building and target that has both a label and a prediction."""
     parts = [
-        roofs[["survey", "block", "geometry"]].assign(
+        roofs[["survey", "side", "block", "geometry"]].assign(
             target=target,
             label=column,
             predicted=predictions[target + PREDICTION].astype(object),
@@ -136,11 +161,11 @@ def _draw_mistakes(project: Project, manifest: Manifest, answers: Any) -> None:
     wrong = answers[answers.label != answers.predicted].nlargest(_MISTAKES_SHOWN, "confidence")
     surveys, views, captions = read_catalogue(project).surveys, [], []
     for name, rows in wrong.groupby("survey"):
-        mosaic = open_survey(project, name, surveys[name])
-        footprints = measure_footprints(rows.geometry).shifted(surveys[name].shift)
-        for view in view_buildings(
-            mosaic, footprints, mosaic.whites(manifest.inputs.image.white_levels)
-        ):
+        rasters, footprints = (
+            open_survey(project, name, surveys[name]),
+            measure_footprints(rows.geometry),
+        )
+        for view in view_buildings(rasters, footprints, manifest.inputs.white_levels):
             row = rows.iloc[view.row]
             views.append(view)
             captions.append(

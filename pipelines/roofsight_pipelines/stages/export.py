@@ -10,16 +10,16 @@ from roofsight_core.files import atomic_folder
 from roofsight_core.progress import note
 from roofsight_geo.footprints import measure_footprints
 from roofsight_geo.grid import block_names
-from roofsight_models.classify.network import RoofNetwork
 from roofsight_models.onnx_export import to_onnx
+from roofsight_pipelines.learning import load_array
 from roofsight_pipelines.ledger import Ledger
+from roofsight_pipelines.plan import load_ensemble, read_plan
 from roofsight_pipelines.project import (
     BUNDLE,
     CHIPS,
     DRAFT_MANIFEST,
     FOOTPRINTS,
     LEDGER,
-    MODEL,
     Project,
 )
 from roofsight_serving.bundle import write_manifest
@@ -27,51 +27,49 @@ from roofsight_serving.manifest import (
     CLASSIFIER,
     FLOAT32,
     Graph,
-    ImageInput,
     Inputs,
     Manifest,
     SeenBlocks,
     Target,
 )
-from roofsight_serving.runtime import self_test_chips, start_network
+from roofsight_serving.runtime import self_test_inputs, start_network
 
-_TOLERANCE = 1e-3
+_CHECKED, _TOLERANCE = 32, 1e-3
 _COARSER_THAN_TRAINED = 4
 
 
 def run(project: Project) -> None:
     note("Exporting to ONNX.")
-    params = project.params
-    model, cut = (read_document(project / folder / "facts.json") for folder in (MODEL, CHIPS))
-    size = cut["chip"]["size"]
-    network = RoofNetwork(
-        model["backbone"], size, [len(names) for names in model["classes"].values()]
+    params, plan, model, folder = (
+        project.params,
+        read_plan(project),
+        load_ensemble(project),
+        project / CHIPS,
     )
-    network.load(project / MODEL / "weights.safetensors")
-    synthetic = self_test_chips(size)
-    graph = to_onnx(network, synthetic)
+    synthetic = self_test_inputs(model.views)
+    graph = to_onnx(model, synthetic)
 
-    pixels = np.load(project / CHIPS / "pixels.npy", mmap_mode="r")
-    start = (pixels.shape[1] - size) // 2
-    real = pixels[:: len(pixels) // 64 + 1, start : start + size, start : start + size]
-    chips = np.concatenate([synthetic, real])
-    expected = network.predict(chips)
-    gap = np.abs(start_network(graph, "cpu")(chips) - expected).max()
-    if not gap <= _TOLERANCE:
+    sides_m, views = load_array(folder, "sides_m"), {view.name: view for view in model.views}
+    rows = slice(None, None, len(sides_m) // _CHECKED + 1)
+    real = {name: load_array(folder, name)[rows] for name in model.inputs}
+    real |= {name: view.middle(real[name]) for name, view in views.items()}
+    inputs = {name: np.concatenate([synthetic[name], real[name]]) for name in model.inputs}
+    expected = model.predict(inputs)
+    gap = np.abs(start_network(graph, "cpu")(inputs) - expected).max(axis=1)
+    # Rounding may turn one tree of a forest, so a few buildings may differ by its vote.
+    if not (np.median(gap) <= _TOLERANCE and gap.max() <= 20 * _TOLERANCE):
         raise GateError(
-            f"The ONNX export of {model['backbone']} differs from torch by {gap:.2g}. "
-            "Choose another train.backbone."
+            f"The ONNX export differs from torch by {gap.max():.2g}. Choose another train.backbone."
         )
     file = f"graphs/{CLASSIFIER}.{FLOAT32}.onnx"
-    with atomic_folder(project / BUNDLE / "graphs") as folder:
-        (folder / file.removeprefix("graphs/")).write_bytes(graph)
+    with atomic_folder(project / BUNDLE / "graphs") as graphs:
+        (graphs / file.removeprefix("graphs/")).write_bytes(graph)
 
-    # The network saw no finer detail than its chips held, however fine the imagery was.
-    detail_m = max(cut["resolution_m"], float(np.median(np.load(project / CHIPS / "pixel_m.npy"))))
-    image = ImageInput(
-        chip=cut["chip"],
-        white_levels=cut["white_levels"],
-        coarsest_m=round(min(detail_m * _COARSER_THAN_TRAINED, params.gate.coarsest_m), 3),
+    # The networks saw no finer detail than their chips held, however fine the imagery was.
+    cut = read_document(folder / "facts.json")
+    chip_m = float(np.median(sides_m)) * min(view.grow / view.size for view in model.views)
+    coarsest_m = min(
+        max(cut["resolution_m"], chip_m) * _COARSER_THAN_TRAINED, params.gate.coarsest_m
     )
     manifest = Manifest(
         name=params.name,
@@ -79,10 +77,12 @@ def run(project: Project) -> None:
         graphs={
             CLASSIFIER: {FLOAT32: Graph(file=file, sha256=file_digest(project / BUNDLE / file))}
         },
-        inputs=Inputs(image=image),
-        targets=[Target(name=name, classes=names) for name, names in model["classes"].items()],
+        inputs=Inputs(
+            views=model.views, white_levels=cut["white_levels"], coarsest_m=round(coarsest_m, 3)
+        ),
+        targets=[Target(name=name, classes=names) for name, names in plan.classes.items()],
         seen=_seen_blocks(project),
-        self_test=expected[: len(synthetic)].astype(float).round(4).tolist(),
+        self_test=expected[: len(synthetic[model.inputs[0]])].astype(float).round(4).tolist(),
     )
     write_manifest(manifest, project / DRAFT_MANIFEST)
 

@@ -15,24 +15,20 @@ from roofsight_core.errors import InputError
 from roofsight_core.files import write_json, write_text
 from roofsight_core.machine import core_count
 from roofsight_core.version import __version__
-from roofsight_geo.mosaic import Mosaic
+from roofsight_geo.rasters import KINDS, Rasters
 from roofsight_geo.sources import is_url
 from roofsight_pipelines.project import FINGERPRINTS, Project
 from roofsight_pipelines.surveys import open_survey, read_catalogue
 
-_ROOMS = {
-    "gate": ("geo", "gates", "report"),
-    "chips": ("geo",),
-    "train": ("models", "metrics"),
-    "export": ("models", "serving"),
-    "evaluate": ("geo", "metrics", "serving", "report"),
-}
-_MODULES = {
-    "gate": ("annotations", "buildings", "ledger", "selection", "tables"),
-    "chips": (),
-    "train": ("tables",),
-    "export": (),
-    "evaluate": ("tables", "testing"),
+# The rooms, and the modules of this room, that each stage's result depends on.
+_CODE = {
+    "gate": ("geo gates report", "annotations buildings ledger selection tables presets"),
+    "tune": ("geo models metrics", "learning plan presets tables"),
+    "chips": ("geo", "learning"),
+    "train": ("geo models metrics", "learning plan tables"),
+    "fuse": ("models metrics", "learning presets tables"),
+    "export": ("models serving", "plan"),
+    "evaluate": ("geo metrics serving report", "tables testing"),
 }
 
 
@@ -43,19 +39,19 @@ def run(project: Project) -> None:
     digests = read_document(cache) if cache.exists() else {}
     # Locations are left out: the same rasters in another place change nothing.
     rasters = {
-        name: survey.model_dump(exclude={"image"})
-        | {"rasters": _raster_digests(open_survey(project, name, survey), digests)}
+        name: survey.model_dump(exclude=set(KINDS))
+        | {"rasters": _survey_digests(open_survey(project, name, survey), digests)}
         for name, survey in catalogue.labelled.items()
     }
     write_json(cache, digests)
     write_json(folder / "rasters.json", rasters)
     write_json(folder / "batches.json", [batch.model_dump() for batch in catalogue.batches])
-    for stage in _ROOMS:
+    for stage in _CODE:
         write_text(folder / f"{stage}.txt", f"roofsight {__version__} {_code_digest(stage)}\n")
 
 
-def _raster_digests(mosaic: Mosaic, cache: dict[str, Any]) -> list[str]:
-    """One for each raster, in order of priority, over all the files that it is read from."""
+def _survey_digests(rasters: Rasters, cache: dict[str, Any]) -> dict[str, list[str]]:
+    """By kind, one for each raster in order of priority, over all of its files."""
 
     def digest(file: str) -> str:
         if not os.path.isfile(file):
@@ -71,8 +67,19 @@ def _raster_digests(mosaic: Mosaic, cache: dict[str, Any]) -> list[str]:
             return _remote_digest(raster.path)
         return data_digest(sorted(map(digest, raster.files)))
 
+    mosaics, heights = {"image": rasters.image}, rasters.heights
+    if heights and not heights.clouds:
+        mosaics |= {
+            "ndsm" if heights.above_ground else "dsm": heights.surface,
+            "dtm": heights.terrain,
+        }
     with ThreadPoolExecutor(core_count()) as pool:
-        return list(pool.map(whole, mosaic.rasters))
+        digests = {
+            kind: list(pool.map(whole, each.rasters)) for kind, each in mosaics.items() if each
+        }
+        return digests | (
+            {"points": list(pool.map(digest, heights.clouds))} if heights and heights.clouds else {}
+        )
 
 
 def _remote_digest(url: str) -> str:
@@ -88,9 +95,9 @@ def _remote_digest(url: str) -> str:
 
 
 def _code_digest(stage: str) -> str:
-    here = Path(__file__).parent
-    files = [here / f"{stage}.py", *(here.parent / f"{name}.py" for name in _MODULES[stage])]
-    for room in _ROOMS[stage]:
+    here, (rooms, modules) = Path(__file__).parent, _CODE[stage]
+    files = [here / f"{stage}.py", *(here.parent / f"{name}.py" for name in modules.split())]
+    for room in rooms.split():
         spec = find_spec(f"roofsight_{room}")
         assert spec and spec.origin
         found = (

@@ -1,0 +1,116 @@
+"""Heights around each building, on the raster's own grid: resampling would turn steps to slopes."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import cv2
+import numpy as np
+
+from roofsight_geo.cells import Cells, Pixels
+from roofsight_geo.crs import Floats
+from roofsight_geo.footprints import Footprints
+from roofsight_geo.height_units import metres_per_unit
+from roofsight_geo.mosaic import Mosaic
+from roofsight_geo.placement import place_chips
+
+_LOWEST_M, _HIGHEST_M = -500, 9000
+_MOST_PX = 768
+
+
+@dataclass(frozen=True)
+class Patch:
+    heights: Pixels
+    """Metres, with NaN for gaps."""
+    to_ground: Floats
+    """(2, 3): from a pixel's column and row to metres east and north of the building's centre."""
+    raster: int
+
+    @property
+    def pixel_m(self) -> float:
+        return float(np.sqrt(abs(np.linalg.det(self.to_ground[:, :2]))))
+
+    def places(self) -> Floats:
+        """Each pixel's centre on the ground, shaped (2, rows, columns)."""
+        return ground_places(self.to_ground, self.heights.shape)
+
+    def resample(
+        self, layer: Any, to_ground: Floats, shape: tuple[int, ...], how: int, gap: Any
+    ) -> Any:
+        """One of this patch's layers on another grid."""
+        inverse = np.linalg.inv(self.to_ground[:, :2])
+        matrix = inverse @ (to_ground - self.to_ground * (0, 0, 1))
+        return cv2.warpAffine(
+            layer, matrix, shape[::-1], flags=how | cv2.WARP_INVERSE_MAP, borderValue=gap
+        )
+
+
+def ground_places(to_ground: Floats, shape: tuple[int, ...]) -> Floats:
+    across, down, start = to_ground.T[:, :, None, None]
+    return np.asarray(across * np.arange(shape[1]) + down * np.arange(shape[0])[:, None] + start)
+
+
+def height_cells(mosaic: Mosaic, units: str | None) -> Cells:
+    rasters = mosaic.rasters
+    kinds = {(r.unit, r.crs): r.path for r in rasters}
+    factors = {
+        (unit, crs): metres_per_unit(units or unit, crs, path)
+        for (unit, crs), path in kinds.items()
+    }
+
+    def convert(index: int, values: Any) -> Pixels:
+        raster = rasters[index]
+        metres = (values[0].astype(float) * raster.scale + raster.offset) * factors[
+            raster.unit, raster.crs
+        ]
+        # A nodata value that the file forgot to declare, such as -9999, is no height.
+        return np.where((metres > _LOWEST_M) & (metres < _HIGHEST_M), metres, np.nan).astype(
+            np.float32
+        )
+
+    return Cells(rasters, convert, np.array(np.nan, np.float32))
+
+
+class Patches:
+    """North-up patches of ``sides`` (n, 2) metres, with pixels no finer than about ``finest_m``."""
+
+    def __init__(
+        self, mosaic: Mosaic, cells: Cells, footprints: Footprints, sides: Floats, finest_m: float
+    ) -> None:
+        self._mosaic, self._cells, self._sides, self._finest_m = mosaic, cells, sides, finest_m
+        self.placements = place_chips(mosaic, footprints.upright(sides), 1.0)
+
+    def cut(self, row: int) -> Patch | None:
+        """From the last raster, with its gaps filled from those before it."""
+        patch = None
+        for pair in self.placements.pairs_of(row):
+            below = self._read(pair, self._sides[row])
+            if patch is None or np.isnan(patch.heights).all():
+                patch = below
+            else:
+                grid = (patch.to_ground, patch.heights.shape, cv2.INTER_NEAREST, math.nan)
+                filled = np.where(
+                    np.isnan(patch.heights), below.resample(below.heights, *grid), patch.heights
+                )
+                patch = Patch(filled, patch.to_ground, patch.raster)
+            if not np.isnan(patch.heights).any():
+                break
+        return patch
+
+    def _read(self, pair: int, sides: Floats) -> Patch:
+        raster = int(self.placements.raster[pair])
+        origin, across, down = self.placements.frame[pair]
+        pixel_m = sides[0] / np.hypot(*across)
+        wanted = max(self._finest_m / pixel_m * 1.01, sides.max() / pixel_m / _MOST_PX * 2, 1)
+        shrink = 2 ** int(math.log2(wanted))
+        origin, across, down = (
+            (origin - self._mosaic.layout.corner[raster]) / shrink,
+            across / shrink,
+            down / shrink,
+        )
+        low = np.floor(origin + np.minimum(across, 0) + np.minimum(down, 0)).astype(int)
+        high = np.ceil(origin + np.maximum(across, 0) + np.maximum(down, 0)).astype(int)
+        linear = np.diag(sides * (1, -1)) @ np.linalg.inv(np.column_stack([across, down]))
+        start = linear @ (low + 0.5 - origin) + sides * (-0.5, 0.5)
+        heights = self._cells.window(raster, shrink, low, high - low)
+        return Patch(heights, np.column_stack([linear, start]), raster)

@@ -1,0 +1,139 @@
+"""Everything that shows a place: imagery, heights, and how to read them."""
+
+import os
+import weakref
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Annotated, Any, Self
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from roofsight_core.documents import Strict
+from roofsight_geo.mosaic import Mosaic, as_list, open_mosaic
+from roofsight_geo.sources import find_rasters, is_url
+
+IMAGE, HEIGHTS = "image", "heights"
+KINDS = (IMAGE, "dsm", "dtm", "ndsm", "points")
+
+
+def _split(value: Any) -> Any:
+    return value.split(",") if isinstance(value, str) else value
+
+
+Paths = Annotated[list[str], BeforeValidator(as_list), Field(default_factory=list)]
+Band = Annotated[int, Field(ge=1)]
+
+
+class Locations(Strict):
+    image: Paths
+    dsm: Paths
+    dtm: Paths
+    ndsm: Paths
+    points: Paths
+
+    @property
+    def located(self) -> dict[str, list[str]]:
+        return {kind: getattr(self, kind) for kind in KINDS if getattr(self, kind)}
+
+    def relocated(self, base: Path, located: dict[str, list[str]] | None = None) -> Self:
+        """With its paths, or those of ``located``, taken from the folder ``base``."""
+        update = {
+            kind: [path if is_url(path) else str(base / Path(path).expanduser()) for path in paths]
+            for kind, paths in (located or self.located).items()
+        }
+        return self.model_copy(update=update)
+
+
+class RasterOptions(Locations):
+    """What a command's raster options, or a survey, state."""
+
+    assume_crs: str | None = None
+    shift: Annotated[tuple[float, float], BeforeValidator(_split)] = (0, 0)
+    bands: Annotated[tuple[Band, Band, Band] | None, BeforeValidator(_split)] = None
+    white_level: float | None = Field(None, gt=0)
+    height_units: str | None = None
+
+    @model_validator(mode="after")
+    def _one_source_of_heights(self) -> Self:
+        if sum(map(bool, (self.dsm, self.ndsm, self.points))) > 1:
+            raise ValueError("give just one of --dsm, --ndsm and --points")
+        if self.dtm and not self.dsm:
+            raise ValueError("--dtm needs --dsm")
+        return self
+
+    @property
+    def sources(self) -> list[str]:
+        return [IMAGE] * bool(self.image) + [HEIGHTS] * bool(self.dsm or self.ndsm or self.points)
+
+
+@dataclass(frozen=True)
+class Heights:
+    surface: Mosaic
+    terrain: Mosaic | None
+    above_ground: bool
+    """The surface is an nDSM."""
+    units: str | None
+    clouds: tuple[str, ...] = ()
+    """The point files that the mosaics were gridded from."""
+
+
+@dataclass(frozen=True)
+class Rasters:
+    image: Mosaic | None
+    heights: Heights | None
+    shift: tuple[float, float] = (0, 0)
+
+    @property
+    def main(self) -> Mosaic:
+        """The imagery if there is any: a building that it does not show is not judged."""
+        assert self.image or self.heights
+        return self.image or self.heights.surface  # type: ignore[union-attr]
+
+    @property
+    def names(self) -> list[str]:
+        """What to call each raster of ``main``. Gridded tiles are named after their points."""
+        if self.image or not (self.heights and self.heights.clouds):
+            return self.main.names
+        return [Path(os.path.commonpath(self.heights.clouds)).name] * len(self.main.rasters)
+
+    @property
+    def files(self) -> list[str]:
+        heights = self.heights
+        mosaics = [self.image, *((heights.surface, heights.terrain) if heights else ())]
+        return [*(f for m in mosaics if m for f in m.files), *(heights.clouds if heights else ())]
+
+
+def open_rasters(options: RasterOptions, cache: Path | None = None) -> Rasters:
+    """Read the headers. Point clouds are gridded into ``cache``, or else a temporary folder."""
+    crs = options.assume_crs
+    image = (
+        open_mosaic(options.image, crs, options.bands, options.white_level)
+        if options.image
+        else None
+    )
+    heights = None
+    if options.points:
+        heights = _gridded(options, cache)
+    elif options.dsm or options.ndsm:
+        terrain = open_mosaic(options.dtm, crs, (1,)) if options.dtm else None
+        surface = open_mosaic(options.dsm or options.ndsm, crs, (1,))
+        heights = Heights(surface, terrain, bool(options.ndsm), options.height_units)
+    return Rasters(image, heights, options.shift)
+
+
+def _gridded(options: RasterOptions, cache: Path | None) -> Heights:
+    # Imported here, so that jobs without points do not wait for laspy.
+    from roofsight_geo.point_clouds import POINT_SUFFIXES, grid_points
+
+    clouds = find_rasters(options.points, POINT_SUFFIXES)
+    with ExitStack() as cleanup:
+        cache = cache or Path(cleanup.enter_context(TemporaryDirectory(prefix="roofsight-")))
+        folder = grid_points(clouds, options.assume_crs, options.height_units, cache)
+        terrain = open_mosaic(folder / "dtm", bands=(1,)) if (folder / "dtm").exists() else None
+        heights = Heights(
+            open_mosaic(folder / "dsm", bands=(1,)), terrain, False, "m", tuple(clouds)
+        )
+        weakref.finalize(heights, cleanup.pop_all().close)
+    return heights

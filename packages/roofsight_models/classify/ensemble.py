@@ -1,0 +1,197 @@
+"""A whole model as one module: networks, classifiers on their outputs, and how they are blended."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from safetensors.torch import load_file
+from torch import Tensor, nn
+
+from roofsight_core.documents import Strict
+from roofsight_geo.rasters import HEIGHTS
+from roofsight_geo.reading import GEOMETRY, HAS_HEIGHTS, input_shapes
+from roofsight_geo.views import View
+from roofsight_models.classify.heads import Head
+from roofsight_models.classify.member import Member
+from roofsight_models.classify.network import load_module
+from roofsight_models.classify.workshop import build_network
+
+
+class Expert(Strict):
+    """One opinion on one target."""
+
+    title: str
+    kind: Literal["network", "mean softmax", "stacked softmax", "features"]
+    members: list[int]
+    geometry: bool = False
+    """Whether the geometric features follow the members' embeddings."""
+    head: str | None = None
+
+
+class Blend(Strict):
+    """How a target's experts combine. Weights are on log-probabilities, by the expert's number."""
+
+    experts: list[Expert]
+    image: dict[int, float]
+    heights: dict[int, float]
+    """The experts that need heights."""
+    prior: list[float] | None
+    """Heights update the imagery's opinion relative to this; with None, they replace it."""
+
+    def chosen(self) -> list[Expert]:
+        return [self.experts[number] for number in self.image | self.heights]
+
+
+class Fusion(Strict):
+    blends: dict[str, Blend]
+    flips: list[bool]
+    """For each member."""
+    stale: float
+    """The chance that heights no longer show a roof as the imagery does."""
+
+
+def expert_features(
+    expert: Expert,
+    embeddings: Mapping[int, Tensor],
+    logits: Mapping[int, Tensor],
+    geometry: Tensor | None,
+) -> Tensor:
+    """What the expert's classifier reads."""
+    if expert.kind == "stacked softmax":
+        return torch.cat([logits[member].softmax(dim=1) for member in expert.members], dim=1)
+    parts = [embeddings[member] for member in expert.members]
+    return torch.cat(
+        [*parts, *([geometry] if expert.geometry and geometry is not None else [])], dim=1
+    )
+
+
+def expert_opinion(
+    expert: Expert,
+    heads: Mapping[str, nn.Module] | nn.ModuleDict,
+    embeddings: Mapping[int, Tensor],
+    logits: Mapping[int, Tensor],
+    geometry: Tensor | None,
+) -> Tensor:
+    """Log-probabilities, up to a constant."""
+    if expert.head:
+        return heads[expert.head](expert_features(expert, embeddings, logits, geometry))  # type: ignore[no-any-return]
+    if expert.kind == "network":
+        return logits[expert.members[0]]
+    return (
+        torch.stack([logits[m].softmax(dim=1) for m in expert.members]).mean(dim=0) + 1e-9
+    ).log()
+
+
+def update_with_heights(
+    image: list[Tensor], heights: list[Tensor], priors: list[Tensor], stale: float
+) -> list[Tensor]:
+    """Bayes' rule, where the heights may be older than what has happened to the roof.
+
+    The more they contradict the imagery, over all targets, the likelier it is that they are stale,
+    and the less they count. So they settle what imagery leaves open, and never hide what it shows.
+    """
+    joint = [
+        seen * measured / prior + 1e-12
+        for seen, measured, prior in zip(image, heights, priors, strict=True)
+    ]
+    agreement = (
+        torch.stack([each.sum(dim=1, keepdim=True).log() for each in joint]).sum(dim=0).exp()
+    )
+    current = (1 - stale) * agreement / ((1 - stale) * agreement + stale + 1e-30)
+    return [
+        current * each / each.sum(dim=1, keepdim=True) + (1 - current) * seen
+        for each, seen in zip(joint, image, strict=True)
+    ]
+
+
+class Ensemble(nn.Module):
+    """Gives every target's probabilities side by side. It loads only what its blends use, unless
+    it is asked for ``every`` expert."""
+
+    def __init__(
+        self,
+        members: list[Member],
+        classes: dict[str, list[str]],
+        fusion: Fusion,
+        networks: Path,
+        heads: Path,
+        every: bool = False,
+    ) -> None:
+        super().__init__()
+        self.members, self.fusion, self.every = members, fusion, every
+        experts = [e for b in fusion.blends.values() for e in (b.experts if every else b.chosen())]
+        used = sorted({member for expert in experts for member in expert.members})
+        self.networks = nn.ModuleDict({str(n): build_network(members[n], classes) for n in used})
+        for number, network in self.networks.items():
+            load_module(network, networks / f"{number}.safetensors")
+        self.heads = nn.ModuleDict(
+            {e.head: Head(load_file(heads / f"{e.head}.safetensors")) for e in experts if e.head}
+        )
+        views = [members[number].view for number in used]
+        if any(expert.geometry for expert in experts):  # The features come with a view of heights.
+            views.append(next(m.view for m in members if m.view.source == HEIGHTS))
+        self.views: list[View] = list(dict.fromkeys(views))
+        self.inputs = list(input_shapes(self.views))
+        self.eval()
+
+    def opinions(self, inputs: Mapping[str, Tensor]) -> dict[str, dict[int, Tensor]]:
+        """By target, each expert's log-probabilities."""
+        embeddings: dict[int, Tensor] = {}
+        logits: dict[str, dict[int, Tensor]] = {target: {} for target in self.fusion.blends}
+        network: Any
+        for name, network in self.networks.items():
+            member = self.members[number := int(name)]
+            embeddings[number] = network.embed(inputs[member.view.name], self.fusion.flips[number])
+            for target, part in zip(
+                member.targets, network.logits(embeddings[number]), strict=True
+            ):
+                logits[target][number] = part
+        return {
+            target: {
+                number: expert_opinion(
+                    expert, self.heads, embeddings, logits[target], inputs.get(GEOMETRY)
+                )
+                for number, expert in enumerate(blend.experts)
+                if self.every or number in blend.image | blend.heights
+            }
+            for target, blend in self.fusion.blends.items()
+        }
+
+    def forward(self, *tensors: Tensor) -> Tensor:
+        inputs = dict(zip(self.inputs, tensors, strict=True))
+        opinions, blends = self.opinions(inputs), self.fusion.blends
+
+        def mixed(target: str, weights: dict[int, float]) -> Tensor:
+            parts = [opinions[target][number] * weight for number, weight in weights.items()]
+            return torch.stack(parts).sum(dim=0).softmax(dim=1)
+
+        image = {t: mixed(t, blend.image) for t, blend in blends.items() if blend.image}
+        heights = {t: mixed(t, blend.heights) for t, blend in blends.items() if blend.heights}
+        if priors := {t: torch.tensor(blend.prior) for t, blend in blends.items() if blend.prior}:
+            given = [image[t] for t in priors], [heights[t] for t in priors], list(priors.values())
+            heights |= dict(
+                zip(priors, update_with_heights(*given, self.fusion.stale), strict=True)
+            )
+        answers = image | heights
+        for target in image.keys() & heights.keys():
+            answers[target] = torch.where(
+                inputs[HAS_HEIGHTS][:, None] > 0, heights[target], image[target]
+            )
+        return torch.cat([answers[target] for target in blends], dim=1)
+
+    @torch.no_grad()
+    def predict(self, inputs: Mapping[str, NDArray[Any]]) -> NDArray[np.float32]:
+        return np.asarray(self(*(torch.from_numpy(inputs[name]) for name in self.inputs)).numpy())
+
+    @torch.no_grad()
+    def votes(self, inputs: Mapping[str, NDArray[Any]]) -> dict[tuple[str, int], NDArray[Any]]:
+        """The class that each expert on each target would choose by itself."""
+        opinions = self.opinions({name: torch.from_numpy(array) for name, array in inputs.items()})
+        return {
+            (t, n): each.argmax(dim=1).numpy()
+            for t, row in opinions.items()
+            for n, each in row.items()
+        }

@@ -1,0 +1,102 @@
+"""The buildings that a model learns from: their labels, and their chips on disk."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import geopandas as gpd
+import numpy as np
+import pandas as pd
+
+from roofsight_core.files import atomic_folder, write_json
+from roofsight_core.progress import progress_bar
+from roofsight_geo.cutter import LEAST_SEEN
+from roofsight_geo.footprints import measure_footprints
+from roofsight_geo.rasters import HEIGHTS, IMAGE
+from roofsight_geo.reading import HAS_HEIGHTS, cut_chips, input_shapes
+from roofsight_geo.views import View
+from roofsight_metrics.splits import TRAIN
+from roofsight_pipelines.project import FOOTPRINTS, LABELS, Project
+from roofsight_pipelines.surveys import open_survey, read_catalogue
+from roofsight_pipelines.tables import labels_of
+
+
+@dataclass(frozen=True)
+class Labelled:
+    roofs: Any
+    classes: dict[str, list[str]]
+    numbers: Any
+    """(buildings, targets): class numbers, and -1 for no label."""
+
+    @property
+    def trains(self) -> Any:
+        return (self.roofs.side == TRAIN).to_numpy()
+
+    def columns(self, targets: Sequence[str]) -> Any:
+        return self.numbers[:, [list(self.classes).index(target) for target in targets]]
+
+
+def read_labelled(project: Project) -> Labelled:
+    roofs, labels = (
+        gpd.read_parquet(project / FOOTPRINTS),
+        labels_of(pd.read_parquet(project / LABELS)),
+    )
+    classes = {
+        target: sorted(labels[target][roofs.side == TRAIN].dropna().unique()) for target in labels
+    }
+    numbers = np.column_stack(
+        [pd.Index(classes[target]).get_indexer(labels[target]) for target in classes]
+    )
+    return Labelled(roofs, classes, numbers.astype(np.int64))
+
+
+def write_chips(project: Project, roofs: Any, views: Sequence[View], out: Path) -> None:
+    """One array for each input, row for row with ``roofs``, and which rows each source shows."""
+    footprints, count = measure_footprints(roofs.geometry), len(roofs)
+    sources, surveys = {view.source for view in views}, read_catalogue(project).surveys
+    shown = {source: np.zeros(count, bool) for source in (IMAGE, HEIGHTS)}
+    white_levels: dict[str, float] = {}
+    resolutions = [0.0]
+    with atomic_folder(out) as folder, progress_bar("Cutting", count, "chips") as bar:
+        arrays = {
+            name: np.lib.format.open_memmap(folder / f"{name}.npy", "w+", dtype, (count, *shape))
+            for name, (shape, dtype) in input_shapes(views, with_margin=True).items()
+        }
+        for name, rows in roofs.groupby("survey").indices.items():
+            rasters, whites = open_survey(project, name, surveys[name]), []
+            rasters = rasters if HEIGHTS in sources else replace(rasters, heights=None)
+            if IMAGE in sources and rasters.image:
+                # The same levels that the bundle will choose for this survey when it scores.
+                whites = rasters.image.whites(white_levels)
+                for raster, white in zip(rasters.image.rasters, whites, strict=True):
+                    resolutions.append(raster.resolution_m())
+                    if not raster.is_eight_bit:
+                        white_levels.setdefault(raster.dtype, white)
+            for chips in cut_chips(rasters, footprints[rows], views, whites, with_margin=True):
+                here = rows[chips.rows]
+                for key in arrays:
+                    arrays[key][here] = chips.inputs[key]
+                shown[IMAGE][here] = (chips.seen >= LEAST_SEEN) & (IMAGE in sources)
+                if chips.heights:
+                    shown[HEIGHTS][here] = (chips.heights.seen >= LEAST_SEEN) & (
+                        chips.inputs[HAS_HEIGHTS] > 0
+                    )
+                bar.update(len(here))
+        while arrays:  # Windows cannot rename a folder while a file in it is mapped.
+            arrays.popitem()[1].flush()
+        for source, mask in shown.items():
+            np.save(folder / f"shown_{source}.npy", mask)
+        np.save(folder / "sides_m.npy", np.linalg.norm(footprints.axes, axis=2).astype(np.float32))
+        write_json(
+            folder / "facts.json",
+            {"white_levels": white_levels, "resolution_m": round(max(resolutions), 4)},
+        )
+
+
+def load_array(folder: Path, name: str) -> Any:
+    return np.load(folder / f"{name}.npy", mmap_mode="r")
+
+
+def shown_by_source(folder: Path) -> dict[str, Any]:
+    return {source: np.load(folder / f"shown_{source}.npy") for source in (IMAGE, HEIGHTS)}

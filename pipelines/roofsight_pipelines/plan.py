@@ -1,0 +1,76 @@
+"""The networks that make up a model, and the workshop in which they are trained."""
+
+import shutil
+from pathlib import Path
+
+import numpy as np
+
+from roofsight_core.digests import data_digest, file_digest
+from roofsight_core.documents import Strict, read_record
+from roofsight_core.errors import GateError
+from roofsight_models.classify.ensemble import Ensemble, Fusion
+from roofsight_models.classify.member import Member
+from roofsight_models.classify.training import UNLABELLED, Examples
+from roofsight_models.classify.workshop import Workshop
+from roofsight_pipelines import project as files
+from roofsight_pipelines.learning import Labelled, load_array, shown_by_source
+from roofsight_pipelines.project import Project
+
+
+class Plan(Strict):
+    key: str
+    """Names the training: its data, code and settings."""
+    classes: dict[str, list[str]]
+    members: list[Member]
+    seconds: float
+
+
+def read_plan(project: Project) -> Plan:
+    return read_record(Plan, project / files.PLAN)
+
+
+def open_workshop(project: Project, classes: dict[str, list[str]]) -> Workshop:
+    """Call it under the training lock: work on other data or code is cleared away."""
+    inputs = (
+        files.FOOTPRINTS,
+        files.LABELS,
+        f"{files.FINGERPRINTS}/rasters.json",
+        f"{files.FINGERPRINTS}/train.txt",
+    )
+    folder = (
+        project.scratch
+        / "workshop"
+        / data_digest([file_digest(project / name) for name in inputs])[:16]
+    )
+    folder.mkdir(parents=True, exist_ok=True)
+    for other in folder.parent.iterdir():
+        if other != folder:
+            shutil.rmtree(other, ignore_errors=True)
+    return Workshop(folder, classes, project.weights, project.params.machine.device)
+
+
+def examples_for(member: Member, labelled: Labelled, chips: Path) -> Examples:
+    labels, source = labelled.columns(member.targets), member.view.source
+    usable = shown_by_source(chips)[source] & (labels != UNLABELLED).any(axis=1)
+    train, validation = (
+        np.flatnonzero(usable & side) for side in (labelled.trains, ~labelled.trains)
+    )
+    for target, column in zip(member.targets, labels[train].T, strict=True):
+        if len(set(column) - {UNLABELLED}) < 2:
+            raise GateError(
+                f"The {source} rasters show training buildings of under two classes of "
+                f"'{target}'. Check their extent, nodata value and mask with `roofsight check`."
+            )
+    return Examples(
+        load_array(chips, member.view.name),
+        labels,
+        np.load(chips / "sides_m.npy"),
+        train,
+        validation,
+    )
+
+
+def load_ensemble(project: Project, every: bool = False) -> Ensemble:
+    plan, folder = read_plan(project), project / files.FUSION
+    fusion = read_record(Fusion, folder / "fusion.json")
+    return Ensemble(plan.members, plan.classes, fusion, project / files.NETWORKS, folder, every)
