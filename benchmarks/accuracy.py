@@ -38,8 +38,9 @@ def main() -> None:
                 dataset, folder, arguments.preset or ["fast"], init_options
             ).items():
                 print(
-                    f"{name}, {preset}: macro F1 {pooled.scores.macro_f1} on {pooled.scores.count:,} "
-                    f"buildings; `train` took {statistics.mean(pooled.train_seconds):.0f} s a fold",
+                    f"{name}, {preset}: macro F1 {pooled.scores.macro_f1} on "
+                    f"{pooled.scores.count:,}; `train` took "
+                    f"{statistics.mean(pooled.train_seconds):.0f} s a fold",
                     flush=True,
                 )
             if dataset.rasters[0] == "--dsm":

@@ -18,11 +18,21 @@ TINY = "test_resnet.r160_in1k"
 SETTINGS = {
     "chips.size": 32,
     "train.backbone": TINY,
-    "train.epochs": 30,
+    "train.epochs": 20,
     "train.learning_rate": 0.004,
     "train.shift_m": 0.5,
     "train.precision": "float32",
 }
+
+
+def untrained_weights(folder, *backbones):
+    import timm
+    import torch
+    from safetensors.torch import save_file
+
+    torch.manual_seed(0)
+    for name in backbones:
+        save_file(timm.create_model(name).state_dict(), folder / f"{name}.safetensors")
 
 
 def pytest_configure(config):
@@ -74,15 +84,9 @@ def truth(island):
 
 @pytest.fixture(scope="session")
 def settings(once):
-    def fill(folder):
-        import timm
-        import torch
-        from safetensors.torch import save_file
-
-        torch.manual_seed(0)
-        save_file(timm.create_model(TINY).state_dict(), folder / f"{TINY}.safetensors")
-
-    return SETTINGS | {"machine.weights": str(once("weights", fill))}
+    return SETTINGS | {
+        "machine.weights": str(once("weights", lambda folder: untrained_weights(folder, TINY)))
+    }
 
 
 @pytest.fixture(scope="session")

@@ -7,13 +7,14 @@ import rasterio
 import shapely
 from rasterio.transform import from_origin
 
-from roofsight_geo.cutter import ChipSpec, cut_chips
 from roofsight_geo.footprints import measure_footprints
-from roofsight_geo.mosaic import open_mosaic
+from roofsight_geo.rasters import RasterOptions, open_rasters
+from roofsight_geo.reading import cut_chips
+from roofsight_geo.views import View
 
 CRS, WEST, NORTH, PIXEL = "EPSG:32620", 680_000.0, 1_700_000.0, 0.25
 TRANSFORM = from_origin(WEST, NORTH, PIXEL, PIXEL)
-SPEC = ChipSpec(size=32, grow=1.15)
+VIEW = View(layers="rgb", crop="tight", size=32, grow=1.15)
 
 
 def picture(side=512, seed=0):
@@ -54,13 +55,15 @@ def village(count, across=10, spacing=15, start=(0, 0), **columns):
     return layer(shapes, **columns)
 
 
-def cut(sources, frame, spec=SPEC, margin=0, trained=None, **options):
+def cut(sources, frame, view=VIEW, with_margin=False, trained=None, **options):
     """Pixels, seen shares and source names, in the order of the footprints."""
-    mosaic, side = open_mosaic(sources, **options), spec.size + 2 * margin
-    pixels, seen = np.zeros((len(frame), side, side, 3)), np.zeros(len(frame))
+    rasters = open_rasters(RasterOptions(image=sources, **options))
+    pixels, seen = np.zeros((len(frame), *view.shape(with_margin))), np.zeros(len(frame))
     names = np.full(len(frame), None)
-    footprints, whites = measure_footprints(frame.geometry), mosaic.whites(trained or {})
-    for chips in cut_chips(mosaic, footprints, spec, whites, margin, batch=8):
-        pixels[chips.rows], seen[chips.rows] = chips.pixels, chips.seen
-        names[chips.rows] = np.array(mosaic.names)[chips.raster]
+    whites = rasters.image.whites(trained or {}) if sources else []
+    for chips in cut_chips(
+        rasters, measure_footprints(frame.geometry), [view], whites, with_margin, batch=8
+    ):
+        pixels[chips.rows], seen[chips.rows] = chips.inputs[view.name], chips.seen
+        names[chips.rows] = np.array(rasters.names)[chips.raster]
     return pixels, seen, names

@@ -48,7 +48,8 @@ def check_height_files(heights: Heights) -> list[Finding]:
             ),
             lambda bad: (
                 f"{bad.some('file')}: the resolution is too coarse to show a roof, at "
-                f"{bad.rows.resolution_m.max():.3g} m a pixel. The limit is {COARSEST_SURFACE_M:g} m."
+                f"{bad.rows.resolution_m.max():.3g} m a pixel; the limit is "
+                f"{COARSEST_SURFACE_M:g} m."
             ),
         ),
     ]

@@ -173,7 +173,7 @@ def _search(store: Store, name: str, tag: str, digest: str) -> list[Any]:
 
 def _metric(key: str, value: float, step: int = 0) -> Any:
     # Class names come from users, and MLflow allows few signs in a metric's name.
-    safe = re.sub(r"[^\w/ -]", lambda sign: f"_{ord(sign[0]):x}_", key)[:250]
+    safe = re.sub(r"[^\w/ -]", "_", key)[:250]
     return Metric(re.sub(r"/+", "/", safe).strip("/"), value, int(time.time() * 1000), step)
 
 

@@ -9,7 +9,7 @@ from rasterio.warp import calculate_default_transform, reproject
 
 from roofsight_core.errors import InputError
 from roofsight_geo import cells
-from roofsight_geo.cutter import ChipSpec
+from roofsight_geo.views import View
 from tests.scenes import (
     CRS,
     NORTH,
@@ -55,7 +55,7 @@ def tiles(folder, size, overlap=0):
 
 
 def test_a_chip_holds_the_footprint_with_north_up(tmp_path):
-    spec = ChipSpec(size=32, grow=1)
+    spec = View(layers="rgb", crop="tight", size=32, grow=1)
     pixels, seen, _ = cut(
         write_raster(tmp_path / "a.tif", PIXELS), layer([box(10, 20, 8, 8)]), spec
     )
@@ -64,7 +64,7 @@ def test_a_chip_holds_the_footprint_with_north_up(tmp_path):
 
 
 def test_a_margin_leaves_the_middle_as_scoring_cuts_it(tmp_path, reference):
-    wide = cut(write_raster(tmp_path / "a.tif", PIXELS), FRAME, margin=8)[0]
+    wide = cut(write_raster(tmp_path / "a.tif", PIXELS), FRAME, with_margin=True)[0]
     assert np.abs(wide[:, 8:-8, 8:-8] - reference).max() <= 1
 
 
@@ -256,3 +256,10 @@ def test_a_truncated_raster_is_named(tmp_path):
     path.write_bytes(path.read_bytes()[:300_000])
     with pytest.raises(InputError, match=r"a\.tif"):
         cut(path, FRAME)
+
+
+def test_the_papers_crop_is_the_grown_bounding_rectangle_padded_with_zeros(tmp_path):
+    view = View(layers="rgb", crop="padded", size=48, grow=1.5)
+    chip = cut(write_raster(tmp_path / "a.tif", PIXELS), layer([box(10, 20, 8, 4)]), view)[0][0]
+    assert np.abs(chip[12:36] - np.moveaxis(PIXELS[:, 76:100, 32:80], 0, -1)).max() <= 1
+    assert chip[:12].max() == chip[36:].max() == 0

@@ -3,7 +3,7 @@ import pytest
 from scipy.special import softmax
 from sklearn import metrics
 
-from roofsight_metrics.calibration import fit_temperature
+from roofsight_metrics.calibration import fit_weights
 from roofsight_metrics.scores import score_labels
 
 CLASSES = ["a", "b", "c"]
@@ -46,12 +46,14 @@ def test_a_class_without_true_examples_is_unevaluated():
     assert scores.macro_f1.value == pytest.approx((2 / 3 + 1) / 2, abs=1e-6)
 
 
-def test_temperature_undoes_overconfidence_and_stays_finite():
+def test_weights_undo_overconfidence_ignore_noise_and_stay_finite():
     random = np.random.default_rng(0)
     logits = random.normal(0, 2, (5000, 3))
     truth = (softmax(logits, axis=1).cumsum(axis=1) < random.random((5000, 1))).sum(axis=1)
-    assert fit_temperature(logits * 3, truth) == pytest.approx(3, rel=0.08)
+    assert fit_weights([logits * 3], truth)[0] == pytest.approx([1 / 3], rel=0.08)
+    noise = random.normal(0, 2, logits.shape)
+    assert fit_weights([noise, logits], truth)[0] == pytest.approx([0, 1], abs=0.08)
     few = np.array([[2.0, -2], [-2, 2]] * 4)
-    assert softmax(few / fit_temperature(few, np.array([0, 1] * 4)), axis=1).max() == pytest.approx(
-        0.9, abs=0.01
-    )
+    assert softmax(
+        few * fit_weights([few], np.array([0, 1] * 4))[0], axis=1
+    ).max() == pytest.approx(0.9, abs=0.01)

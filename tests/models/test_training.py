@@ -1,17 +1,23 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 import torch
 
 import roofsight
+from roofsight_geo.views import View
 from roofsight_models.classify.augment import jostle, relight
 from roofsight_models.classify.network import RoofNetwork
-from roofsight_models.classify.training import Examples, Recipe, train_classifier
-from roofsight_models.loop import Schedule
+from roofsight_models.classify.training import Examples, train_member
+from roofsight_models.hardware import choose_device
+from roofsight_models.loop import _plateau
 from roofsight_models.weights import find_weights
+from roofsight_pipelines.presets import member_for
+from roofsight_pipelines.template import default_params
 from tests.commands import run
 from tests.conftest import TINY
 
-RECIPE = Recipe(32, 16, 0.004, 0.05, 0.1, 0.5, 1.0, 0.1)
+MEMBER = member_for(default_params(), "image", TINY, 32, 200, batch_size=16, learning_rate=0.004)
 
 
 def examples(count, seed):
@@ -23,26 +29,23 @@ def examples(count, seed):
     chips = random.integers(40, 120, (count, 48, 48, 3), np.uint8)
     chips[..., :2] += (labels * 90).astype(np.uint8)[:, None, None]
     labels[random.random(count) < 0.5, 1] = -1
-    return Examples(chips, np.arange(count), labels, np.full((count, 2), 0.25))
+    return Examples(chips, labels, np.full((count, 2), 8.0), np.arange(50, count), np.arange(50))
 
 
-def train(checkpoint, on_epoch=lambda epoch: None, epochs=8, seed=0, precision=torch.float32):
-    network = RoofNetwork(TINY, 32, [2, 2])
-    device = torch.device(
-        "cuda" if torch.cuda.is_available() and precision != torch.float32 else "cpu"
-    )
-    schedule = Schedule(epochs, 12, seed, device, precision, checkpoint)
-    history = train_classifier(
-        network, examples(200, 0), examples(50, 1), RECIPE, schedule, on_epoch
-    )
+def train(checkpoint, on_epoch=lambda epoch: None, epochs=8, seed=0, precision="float32"):
+    network = RoofNetwork(TINY, MEMBER.view, [2, 2])
+    member = MEMBER.model_copy(update={"epochs": epochs, "seed": seed, "precision": precision})
+    device = choose_device("cpu" if precision == "float32" else "auto")
+    history = train_member(network, member, examples(250, 0), device, checkpoint, on_epoch)
     return network.cpu(), history
 
 
-@pytest.mark.parametrize("precision", [torch.float32, torch.bfloat16])
+@pytest.mark.parametrize("precision", ["float32", "auto"])
 def test_it_learns_rare_classes_and_partly_labelled_targets(tmp_path, precision):
     network, _ = train(tmp_path / "state.pt", precision=precision)
     fresh = examples(200, 2)
-    predicted = network.predict(fresh.middles(slice(None), 32)).reshape(-1, 2, 2).argmax(axis=2)
+    logits = network.logits_of(network.embeddings(MEMBER.view.middle(fresh.chips), np.arange(200)))
+    predicted = np.column_stack([each.argmax(axis=1) for each in logits])
     assert (predicted == fresh.labels)[fresh.labels >= 0].mean() > 0.98
     assert predicted[fresh.labels[:, 0] == 1, 0].mean() > 0.8
 
@@ -92,3 +95,18 @@ def test_without_weights_it_says_so(tmp_path):
         HF_HUB_CACHE=str(tmp_path),
     )
     assert "cannot be downloaded" in done.stderr
+
+
+def test_the_first_layer_is_averaged_for_one_channel(settings):
+    weights = Path(settings["machine.weights"], f"{TINY}.safetensors")
+    ndsm = View(layers="ndsm", crop="padded", size=32, grow=1.5)
+    colour, grey = (
+        next(RoofNetwork(TINY, view, [2], weights).backbone.parameters())
+        for view in (MEMBER.view, ndsm)
+    )
+    torch.testing.assert_close(grey, colour.mean(dim=1, keepdim=True))
+
+
+def test_the_rate_falls_after_seven_epochs_without_improvement():
+    history = [{"train_loss": 1, "validation_loss": loss} for loss in (3, 2, *[2.5] * 7)]
+    assert (_plateau(history[:-1]), _plateau(history)) == (1, 0.1)

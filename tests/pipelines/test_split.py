@@ -6,12 +6,11 @@ import shapely
 from roofsight_core.errors import InputError
 from roofsight_geo.footprints import measure_footprints
 from roofsight_geo.layers import Layer
-from roofsight_geo.mosaic import open_mosaic
+from roofsight_geo.rasters import RasterOptions, open_rasters
 from roofsight_pipelines.annotations import merge_batches
 from roofsight_pipelines.ledger import extended_ledger, write_ledger
 from roofsight_pipelines.project import Project
 from roofsight_pipelines.selection import select_buildings
-from roofsight_pipelines.surveys import Survey
 from roofsight_pipelines.template import params_text
 from tests.scenes import NORTH, WEST, box, layer, picture, village, write_raster
 
@@ -101,9 +100,20 @@ def test_training_chips_that_show_a_test_roof_are_dropped_and_counted(split, tmp
     merged, ledger, params = split.state
     image = write_raster(tmp_path / "a.tif", picture())
     selection = select_buildings(
-        merged, ledger, {"main": (Survey(image=["a"]), open_mosaic(image))}, params
+        merged, ledger, {"main": open_rasters(RasterOptions(image=image))}, params
     )
     assert selection.left_out["showing_a_test_roof"] == 1
     assert shapely.area(measure_footprints(selection.roofs.geometry).outlines) == pytest.approx(
         [16, 48], rel=0.01
     )
+
+
+def test_a_stratified_sample_comes_from_the_training_blocks_and_stays(split):
+    first = village(200, kind=mixed(200))
+    roofs = split(first, stratified=0.25)
+    inside = roofs[roofs.side.isin(["train", "random"])]
+    assert (inside.side == "random").groupby(inside.kind).mean().to_numpy() == pytest.approx(
+        0.25, abs=0.1
+    )
+    again = split(first, village(100, start=(0, 400), kind=mixed(100)), stratified=0.25)
+    assert list(again.side[:200]) == list(roofs.side)

@@ -47,7 +47,7 @@ def test_rasters_are_known_by_content_not_by_place(project, island, tmp_path):
     assert stale(project) == set()
     with rasterio.open(moved, "r+") as dataset:
         dataset.write(dataset.read(window=((0, 9), (0, 9))) // 2, window=((0, 9), (0, 9)))
-    assert stale(project) == {"gate", "chips", "evaluate"}
+    assert stale(project) == {"gate", "tune", "chips", "evaluate"}
     moved.unlink()
     with pytest.raises(
         roofsight.InputError, match=r"survey 'main' cannot be read(.|\n)*surveys.local.yaml"
@@ -57,11 +57,11 @@ def test_rasters_are_known_by_content_not_by_place(project, island, tmp_path):
 
 def test_settings_and_a_new_roofsight_touch_their_own_stages(project, monkeypatch):
     set_params(project, {"train.seed": 1})
-    assert stale(project) == {"train"}
-    set_params(project, {"train.seed": 0, "chips.size": 48})
-    assert stale(project) == {"chips"}
+    assert stale(project) == {"tune"}
+    set_params(project, {"train.seed": 0, "fusion.stale": 0.1})
+    assert stale(project) == {"fuse"}
     monkeypatch.setattr(fingerprint, "__version__", "99.0")
-    assert stale(project) >= {"gate", "chips", "train", "export", "evaluate"}
+    assert stale(project) >= {"gate", "tune", "chips", "train", "fuse", "export", "evaluate"}
 
 
 def test_the_checkout_is_a_project_in_which_experiments_metrics_and_plots_work(tmp_path, settings):
@@ -93,6 +93,7 @@ def test_surveys_get_figures_of_their_own_and_names_stay_text(start, truth, isla
     with rasterio.open(after := tmp_path / "after.tif", "w", **profile) as dataset:
         dataset.write(pixels)
     roofsight.add(project, labels=labels[::3], survey="after", image=after)
+    roofsight.add(project, labels=labels[1::3], survey="drone", image=island.image, holdout=True)
     with pytest.raises(roofsight.InputError, match="--survey"):
         roofsight.add(project, labels=labels)
     assert odd in roofsight.train(project).scores["cover"].per_class
@@ -103,5 +104,7 @@ def test_surveys_get_figures_of_their_own_and_names_stay_text(start, truth, isla
     assert not set(roofs[0].building) & set(roofs[1].building)
     metrics = roofsight.runs(project)[0].metrics
     assert min(metrics[f"cover/survey/{name}/accuracy"] for name in ("main", "after")) > 0.7
+    assert "drone" not in set(roofs[0].survey)
+    assert metrics["cover/held-out survey drone/accuracy"] > 0.7
     card = (project / "reports/card.html").read_text("utf-8")
     assert "&lt;b&gt;" in card and "<b>" not in card

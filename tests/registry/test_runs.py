@@ -16,7 +16,7 @@ def test_a_run_leads_back_to_its_commit_params_and_data(challenged):
     assert second["commit"] == run("git", "rev-parse", "HEAD", cwd=challenged).stdout.strip()
     assert not second["uncommitted_changes"]
     assert first["data"] != second["data"]
-    assert second["params"]["train.epochs"] == "30"
+    assert second["params"]["train.epochs"] == "20"
     for figure in ("cover/macro_f1", "cover/class/open/recall"):
         assert (
             second["metrics"][f"{figure}_low"]

@@ -45,7 +45,7 @@ def free_ports(count):
 
 
 @contextmanager
-def started(command, log, ready, stop=signal.SIGKILL, **options):
+def started(command, log, ready, stop="SIGKILL", **options):
     with log.open("w") as stream:
         process = subprocess.Popen(
             command, stdout=stream, stderr=stream, start_new_session=True, **options
@@ -61,7 +61,7 @@ def started(command, log, ready, stop=signal.SIGKILL, **options):
         yield
     finally:
         with suppress(ProcessLookupError):
-            os.killpg(process.pid, stop)
+            os.killpg(process.pid, getattr(signal, stop))
         process.wait()
 
 
@@ -127,7 +127,7 @@ def team_services(folder):
                 lambda: subprocess.run(
                     create, env={"PGPASSWORD": database["POSTGRES_PASSWORD"]}, **tools
                 ),
-                signal.SIGQUIT,
+                "SIGQUIT",
                 cwd=cluster,
                 **user,
             )

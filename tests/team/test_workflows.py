@@ -64,7 +64,9 @@ def test_a_kill_at_any_stage_registers_nothing_and_the_rerun_finishes(project):
     command = [shutil.which("roofsight", path=SCRIPTS), "train", project]
 
     def checkpointed(process):
-        while process.poll() is None and not list(project.glob(".roofsight/checkpoint-*.pt")):
+        while process.poll() is None and not list(
+            project.glob(".roofsight/workshop/*/checkpoint-*.pt")
+        ):
             time.sleep(0.01)
 
     said = ""
@@ -72,6 +74,7 @@ def test_a_kill_at_any_stage_registers_nothing_and_the_rerun_finishes(project):
         ("Checking", None),
         ("Cutting", None),
         ("Training", checkpointed),
+        ("Calibrating", None),
         ("Exporting", None),
         ("Evaluating", None),
     ):

@@ -27,6 +27,8 @@ def demo(
         f"The map is {result.map}, and the inventory {result.inventory} opens in QGIS.\n\n"
         "Try next:\n"
         f"  roofsight evaluate {inventory} --truth {_quoted(island.truth)}\n"
+        f"  roofsight heights --footprints {_quoted(island.footprints)} "
+        f"--dsm {_quoted(island.dsm)} --out synthetic-heights.gpkg\n"
         f"  roofsight check {project}\n"
         f"  roofsight add {project} --labels {_quoted(island.truth)}\n"
         f"  roofsight train {project}\n"
