@@ -30,6 +30,10 @@ from roofsight_serving.bundle import MANIFEST, open_bundle
 if TYPE_CHECKING:
     from roofsight_models.tuning import Attempt
 
+_NOTE = (
+    "Under Artifacts, `card.html` is the model card and `pictures/mistakes.png` the worst mistakes."
+)
+
 
 def project_store(project: Project) -> AbstractContextManager[Store]:
     return open_store(project.home, project.params.tracking.uri)
@@ -109,7 +113,8 @@ def record_run(project: Project, store: Store) -> str:
             for name, rows in curves
         },
         metrics=metrics,
-        tags=lineage_tags(project) | {"roofsight.hardware": networks["hardware"]},
+        tags=lineage_tags(project)
+        | {"roofsight.hardware": networks["hardware"], "mlflow.note.content": _NOTE},
         datasets={side: {"num_rows": n} for side, n in document["lineage"]["buildings"].items()},
         files={
             "": [project / files.CARD, project / files.GATE_PAGE],

@@ -59,11 +59,12 @@ class Panel:
             )
             rows = self.train & self._shown_to([expert])
             features = expert_features(expert, *self._tensors(rows)).numpy()
+            features, alive = _without_noise(features)
             name = f"{self.target}: {expert.title}"
             pipeline = tune_classifier(
                 self.tuner, name, family, features, self.labels[rows], self.trials, self.minutes
             )
-            self.heads[str(expert.head)] = to_head(pipeline, features[:500], self.size)
+            self.heads[str(expert.head)] = to_head(pipeline, features[:500], self.size, alive)
         self.experts.append(expert)
         return len(self.experts) - 1
 
@@ -166,3 +167,14 @@ def flips_help(
         for each in (plain, flipped)
     )
     return after < 0.95 * before
+
+
+def _without_noise(features: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.bool_]]:
+    """Round each feature to a thousandth of its range, and zero those that hardly vary.
+
+    Otherwise scalers and trees learn rounding noise, which differs between batches and machines.
+    """
+    low, span = features.min(axis=0), np.ptp(features, axis=0)
+    alive = span > 1e-3 * (1 + np.abs(features).max(axis=0))
+    grain = np.where(alive, span / 1000, 1)
+    return (low + np.round((features - low) / grain) * grain) * alive, alive

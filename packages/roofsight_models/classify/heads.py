@@ -43,14 +43,18 @@ class Head(nn.Module):
         return (self.probabilities(features) + _FLOOR).log()
 
 
-def to_head(pipeline: Any, features: NDArray[Any], size: int) -> Head:
-    """Convert, and prove on ``features`` that the head answers as the pipeline does."""
+def to_head(pipeline: Any, features: NDArray[Any], size: int, read: Any = True) -> Head:
+    """Convert, and prove on ``features`` that the head answers as the pipeline does.
+
+    Features that are not ``read`` were zero when it was fitted, and count as zero from now on.
+    """
     scaler, model = pipeline[0], pipeline[-1]
     if hasattr(scaler, "data_min_"):
         arrays = {"centre": scaler.data_min_, "stretch": scaler.scale_}
     else:
         centre = scaler.mean_ if hasattr(scaler, "mean_") else scaler.center_
         arrays = {"centre": centre, "stretch": 1 / scaler.scale_}
+    arrays["stretch"] = arrays["stretch"] * read
     arrays |= _forest(model, size) if hasattr(model, "n_estimators") else _linear(model, size)
     tensors = {name: torch.as_tensor(np.ascontiguousarray(array)) for name, array in arrays.items()}
     head = Head({name: t.float() if t.is_floating_point() else t for name, t in tensors.items()})
