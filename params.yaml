@@ -16,7 +16,7 @@ gate:
   coarsest_m: 1.0         # refuse imagery with larger pixels
   min_per_class: 5        # refuse a class with fewer labels
 
-split:                    # fixed in split.json: a block never changes side
+split:                    # a block in split.json never changes side: shares steer new blocks
   block_m: auto           # the side of a block; auto takes the largest that still balances
   validation: 0.15        # share of the labels that calibrates the model
   test: 0.15              # share of the labels that judges it

@@ -38,8 +38,8 @@ jobs:
         run: roofsight ci score
       # Anyone may download a public repository's artifacts, and an inventory maps people's homes.
       - uses: actions/upload-artifact@v4
-        if: github.event.repository.private
+        if: ${{ !cancelled() && github.event.repository.private }}
         with:
           name: inventories
           path: inventories/
-          if-no-files-found: ignore
+          if-no-files-found: warn

@@ -80,6 +80,10 @@ def check(
                 sample = _sample(opened, measured, spec.white_levels if spec else {})
                 views = [(view, f"row {row + 1}") for view, row in sample]
     elif inventory is None:
+        if options.model_dump(exclude_defaults=True):
+            raise InputError(
+                "A project is checked as it is stored. Set shift or bands in surveys.yaml."
+            )
         findings, views = _check_project(open_project(model or "."))
     if inventory is not None:
         layer = read_layer(inventory, options.assume_crs)

@@ -1,6 +1,5 @@
 """``ci retrain`` and ``ci score``: the steps of the workflows that ``init`` writes."""
 
-import tempfile
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -61,18 +60,19 @@ def ci_score(project: StrPath = ".") -> list[str]:
     def located(source: str) -> str:
         return source if is_url(source) else str(opened.root / Path(source).expanduser())
 
-    folder = f"{located(scoring.out).rstrip('/')}/{datetime.now(UTC):%Y-%m-%dT%H%M%SZ}"
+    dated, is_remote = f"{datetime.now(UTC):%Y-%m-%dT%H%M%SZ}", is_url(scoring.out)
+    # A result that is bound for a URL is kept here too, so that a failed upload loses nothing.
+    folder = Path(located("inventories" if is_remote else scoring.out), dated)
     for name, job in scoring.jobs.items():
         inputs: dict[str, Any] = job.relocated(opened.root).model_dump() | {
             "footprints": located(job.footprints)
         }
-        destination = f"{folder}/{name}.{scoring.format}"
-        with tempfile.TemporaryDirectory() as scratch:
-            out = Path(scratch, f"{name}.{scoring.format}") if is_url(folder) else destination
-            score(bundle.folder, out=out, **inputs)
-            for file in Path(scratch).iterdir():
-                _upload(file, f"{folder}/{file.name}")
-        written.append(destination)
+        out = folder / f"{name}.{scoring.format}"
+        score(bundle.folder, out=out, **inputs)
+        remote = f"{scoring.out.rstrip('/')}/{dated}"
+        for file in folder.glob(f"{name}.*") if is_remote else ():
+            _upload(file, f"{remote}/{file.name}")
+        written.append(f"{remote}/{out.name}" if is_remote else str(out))
     return written
 
 
@@ -80,7 +80,8 @@ def _upload(file: Path, url: str) -> None:
     try:
         filesystem, path = fsspec.core.url_to_fs(url)
         filesystem.put_file(str(file), path)
-    except (ImportError, ValueError) as error:
+    except Exception as error:  # Each storage's client has errors of its own.
         raise InputError(
-            f"Cannot write to {url}: {error}. S3 needs Roofsight's s3 extra."
+            f"Cannot write to {url}: {error}. The result is in {file}. "
+            "Check the credentials; S3 also needs Roofsight's s3 extra."
         ) from error

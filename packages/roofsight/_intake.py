@@ -34,11 +34,11 @@ def init(
     ``set`` holds any keys of params.yaml, as a mapping of dotted keys or as "KEY=VALUE" texts.
     """
     first = parse_rasters(Survey, rasters)
-    layer = read_layer(labels, first.assume_crs)
+    layer = read_layer(labels, first.assume_crs, keep_key=True)
     given = dict(set) if isinstance(set, Mapping) else dict(map(parse_setting, set))
     targets = [target] if isinstance(target, str) else list(target)
     if not targets and "labels.targets" not in given:
-        taken = (layer.frame.geometry.name, id_column)
+        taken = (layer.frame.geometry.name, id_column, "fid")
         targets = [str(name) for name in layer.frame.columns if name not in taken]
         if len(targets) != 1:
             choices = ", ".join(targets) or "it has none"
@@ -66,7 +66,7 @@ def add(
     The labels of a ``holdout`` survey never train, and it is scored as a slice of its own.
     """
     given = parse_rasters(Survey, {**rasters, "holdout": holdout}, required=False)
-    opened, layer = open_project(project), read_layer(labels, given.assume_crs)
+    opened, layer = open_project(project), read_layer(labels, given.assume_crs, keep_key=True)
     if not given.sources and (
         track_rasters or given.model_dump(exclude_defaults=True, exclude={"assume_crs"})
     ):

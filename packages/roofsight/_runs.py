@@ -24,7 +24,8 @@ def ui(project: StrPath = ".", *, port: int | None = None, browser: bool = True)
     """
     opened = open_project(project)
     with project_store(opened) as store, ExitStack() as stack:
-        page = f"/#/experiments/{store.experiment(opened.params.name)}/runs?workflowType=machine_learning"
+        experiment = store.experiment(opened.params.name)
+        page = f"/#/experiments/{experiment}/runs?workflowType=machine_learning"
         address, process = store.title.rstrip("/"), None
         if not store.uri.startswith(("http://", "https://")):
             address, process = stack.enter_context(serving(store, port))

@@ -39,6 +39,13 @@ def score(
     bundle = resolve_model(model)
     manifest, network = bundle.manifest, load_network(bundle, device)
     opened = rasters_for(manifest.inputs, opened)
+    for raster in opened.image.rasters if opened.image and not rasters.get("bands") else ():
+        if stated := manifest.inputs.stated_bands.get(raster.band_count):
+            raise InputError(
+                f"The model was trained with --bands {','.join(map(str, stated))} on imagery "
+                f"with as many bands as {raster.path}. "
+                "Say which are red, green and blue here, with --bands."
+            )
     if manifest.inputs.reads_heights and not opened.heights:
         note("No heights were given, so imagery alone judges. The model's card has that accuracy.")
     measured = _gate(opened, layer, manifest.inputs.coarsest_m)

@@ -81,12 +81,21 @@ def check_roof_heights(name: str, footprints: Footprints, rasters: Rasters) -> l
         ),
         Check(
             "Roofs have a likely height",
-            expect.ExpectColumnValuesToBeBetween(column="height_m", min_value=0.5, max_value=120),
+            expect.ExpectColumnValuesToBeBetween(column="height_m", min_value=-1, max_value=120),
             lambda bad: (
                 f"The typical roof comes out {bad.rows.height_m.iloc[0]:.1f} m above the ground. "
                 "Check that --dsm and --dtm are not swapped and share a vertical datum, that an "
                 "--ndsm is not a DSM, and --height-units."
             ),
+        ),
+        Check(
+            "Roofs stand above the ground",
+            expect.ExpectColumnValuesToBeBetween(column="height_m", min_value=0.5),
+            lambda _: (
+                f"Most footprints of {name} are level with the ground. Unless the buildings are "
+                "gone, the surface is a terrain model, or older than they are."
+            ),
+            refuses=False,
         ),
     ]
     return run_suite(table, checks)

@@ -92,12 +92,16 @@ class Cells:
         rows, columns = (side * shrink for side in self._shapes[index])
         left, top = column * columns, row * rows
         width, height = min(columns, raster.width - left), min(rows, raster.height - top)
+        # Heights are averaged here, once their gaps are known: GDAL would average an undeclared
+        # nodata value into them.
+        is_colour = self._gap.dtype == np.uint8
+        window, own = Window(left, top, width, height), 1 if is_colour else math.gcd(shrink, 4)
         with reading(raster.path), self._dataset(index) as dataset:
-            values, valid = read_pixels(dataset, raster, Window(left, top, width, height), shrink)
+            values, valid = read_pixels(dataset, raster, window, shrink // own, is_colour)
         pixels = self._convert(index, values)
         if valid is not None and not valid.all():
             pixels[~valid] = self._gap
-        return pixels
+        return pixels if own == 1 else _mean_of_blocks(pixels, own)
 
     @contextmanager
     def _dataset(self, index: int) -> Iterator[Any]:
@@ -122,3 +126,14 @@ def _cell_shape(raster: Raster) -> tuple[int, int]:
     columns *= max(1, _CELL_PX // columns)
     wanted = max(16, min(_CELL_PX, _CELL_PX**2 // columns))
     return min(rows * max(1, wanted // rows), _TALLEST_CELL_PX), columns
+
+
+def _mean_of_blocks(heights: Pixels, side: int) -> Pixels:
+    padded = np.pad(
+        heights, [(0, -length % side) for length in heights.shape], constant_values=np.nan
+    )
+    blocks = padded.reshape(len(padded) // side, side, -1, side)
+    count = np.isfinite(blocks).sum(axis=(1, 3))
+    return np.where(
+        count > 0, np.nansum(blocks, axis=(1, 3), dtype=float) / count.clip(1), np.nan
+    ).astype(np.float32)

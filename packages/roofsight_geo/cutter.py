@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from os.path import dirname
 from typing import Any
 
 import cv2
@@ -59,13 +60,33 @@ class Cutter:
             return chip, 1.0, self.placements.raster[pairs[0]]
 
         inside = self._footprint_mask(row)
-        shares = [_share(chip, inside)]
-        while shares[-1] < _WHOLLY_SEEN and len(shares) < len(pairs):
-            shares.append(_share(self._warp([pairs[len(shares)]]), inside))
-        best = pairs[int(np.argmax(shares))]
+        covers = {pair: self._warp([pair])[..., 3][inside] / 255 for pair in pairs[1:]}
+        covers = {pairs[0]: chip[..., 3][inside] / 255} | covers
+        flights = (self._flight(pairs[start:], covers) for start in range(len(pairs)))
+        whole = (
+            f for f in flights if np.minimum(sum(covers[p] for p in f), 1).mean() >= _WHOLLY_SEEN
+        )
+        first = sorted(next(whole, pairs), key=lambda pair: -covers[pair].mean())
         if len(pairs) > 1:
-            chip = self._stitch([best, *(pair for pair in pairs if pair != best)])
-        return chip, _share(chip, inside), self.placements.raster[best]
+            chip = self._stitch([*first, *(pair for pair in pairs if pair not in first)])
+        return chip, float(chip[..., 3][inside].mean() / 255), self.placements.raster[first[0]]
+
+    def _flight(self, pairs: list[int], covers: dict[int, Any]) -> list[int]:
+        """The first raster and the tiles that adjoin it, as far as the footprint needs them."""
+
+        def series(pair: int) -> tuple[int, str]:
+            raster = self.placements.raster[pair]
+            return self.mosaic.layout.lattice_of[raster], dirname(self.mosaic.rasters[raster].path)
+
+        flight, covered = pairs[:1], covers[pairs[0]]
+        for pair in pairs[1:]:
+            if covered.mean() >= _WHOLLY_SEEN:
+                break
+            # Tiles of one folder and grid may overlap. Any others must only touch.
+            adjoins = series(pair) == series(pairs[0]) or (covers[pair] * covered).mean() < 0.05
+            if adjoins and covers[pair].mean() < _WHOLLY_SEEN:
+                flight, covered = [*flight, pair], np.minimum(covered + covers[pair], 1)
+        return flight
 
     def _stitch(self, pairs: list[int]) -> Pixels:
         """Fill each raster's gaps from those after it."""
@@ -129,7 +150,3 @@ def outline_in_chip(footprints: Footprints, row: int, scale: float, side: int) -
     """A footprint in the pixels of its chip."""
     to_chip = np.linalg.inv(footprints.axes[row] * scale / side)
     return shapely.transform(footprints.outlines[row], lambda points: points @ to_chip + side / 2)
-
-
-def _share(chip: Pixels, inside: NDArray[np.bool_]) -> float:
-    return float(chip[..., 3][inside].mean() / 255)

@@ -1,5 +1,6 @@
 """Class names and ids as people type them, brought to one spelling."""
 
+import re
 import unicodedata
 from collections.abc import Iterable
 from typing import Any
@@ -14,7 +15,8 @@ def clean_text(value: object) -> str | None:
         return str(value).lower()
     if isinstance(value, float | np.floating) and value.is_integer():
         return str(int(value))
-    return " ".join(unicodedata.normalize("NFC", str(value)).split()) or None
+    text = " ".join(unicodedata.normalize("NFC", str(value)).split())
+    return re.sub(r"^(-?\d+)\.0+$", r"\1", text) or None
 
 
 def clean_column(column: Any) -> Any:

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pyogrio
 import shapely
 from pyogrio.errors import DataLayerError, DataSourceError
@@ -81,7 +82,10 @@ def _flatgeobuf(frame: Any, draft: Path, out: Path) -> None:
 
 
 def _parquet(frame: Any, draft: Path, out: Path) -> None:
-    frame.to_parquet(draft, index=False)
+    try:
+        frame.to_parquet(draft, index=False)
+    except pa.ArrowException:  # Free-form tags fit no one type.
+        _flattened(frame).to_parquet(draft, index=False)
 
 
 def _csv(frame: Any, draft: Path, out: Path) -> None:

@@ -55,10 +55,11 @@ class Layer:
     path: Path | None = None
 
     def find(self, name: str | None) -> str | None:
-        """The column of that name, or else the one that differs from it in letter case only."""
+        """The column of that name, or else the only one in another letter case or cut short."""
         if name is None or name in self.frame.columns:
             return name
-        alike = [c for c in self.frame.columns if str(c).strip().casefold() == name.casefold()]
+        wanted = {name.casefold(), name.casefold()[:10]}  # A shapefile cuts names short.
+        alike = [c for c in self.frame.columns if str(c).strip().casefold() in wanted]
         return alike[0] if len(alike) == 1 else None
 
     def column(self, name: str) -> Any:
@@ -68,8 +69,11 @@ class Layer:
         return self.frame[found]
 
 
-def read_layer(source: LayerSource, assume_crs: str | None = None) -> Layer:
-    """Read a vector file, ``FILE|layername=NAME`` or a GeoDataFrame, which is left untouched."""
+def read_layer(source: LayerSource, assume_crs: str | None = None, keep_key: bool = False) -> Layer:
+    """Read a vector file, ``FILE|layername=NAME`` or a GeoDataFrame, which is left untouched.
+
+    With ``keep_key``, a GeoPackage's ``fid`` is a column even where it only counts the rows.
+    """
     path: Path | None = None
     if isinstance(source, pd.DataFrame):
         name, frame = "the GeoDataFrame", source
@@ -77,7 +81,7 @@ def read_layer(source: LayerSource, assume_crs: str | None = None) -> Layer:
         name = os.fspath(source)
         file, _, layer = name.partition(_LAYER_MARK)
         path = Path(file).expanduser()
-        frame = _read_file(path, layer or None)
+        frame = _read_file(path, layer or None, keep_key)
     if not isinstance(frame, gpd.GeoDataFrame) or frame.active_geometry_name is None:
         raise InputError(
             f"{name} has no geometry. Give a layer of building polygons; "
@@ -87,7 +91,7 @@ def read_layer(source: LayerSource, assume_crs: str | None = None) -> Layer:
     return Layer(name, _grounded(frame, assume_crs, LONLAT if is_csv else None), path)
 
 
-def _read_file(path: Path, layer: str | None) -> Any:
+def _read_file(path: Path, layer: str | None, keep_key: bool) -> Any:
     if not path.exists():
         raise InputError(f"{path} does not exist. Check the path.")
     suffix = path.suffix.lower()
@@ -96,18 +100,22 @@ def _read_file(path: Path, layer: str | None) -> Any:
         if suffix in PARQUET_SUFFIXES:
             return gpd.read_parquet(path, to_pandas_kwargs=pandas_options)
         layer = layer or _only_layer(path)
+        options = {"layer": layer, "on_invalid": "fix", **_OPEN_OPTIONS.get(suffix, {})}
+        exact = {"use_arrow": True, "fid_as_index": True, "arrow_to_pandas_kwargs": pandas_options}
         # GDAL's remarks on single rows would be noise: such rows get a status of their own.
         with warnings.catch_warnings(action="ignore"):
-            frame = pyogrio.read_dataframe(
-                path,
-                layer=layer,
-                use_arrow=True,
-                on_invalid="fix",
-                fid_as_index=suffix == ".gpkg",
-                arrow_to_pandas_kwargs=pandas_options,
-                **_OPEN_OPTIONS.get(suffix, {}),
-            )
-        return _with_primary_key(frame, path, layer) if suffix == ".gpkg" else frame
+            try:
+                frame = pyogrio.read_dataframe(path, **options, **exact)
+            except NotImplementedError:  # Curves, which only the slower reader turns into lines.
+                shapes = pyogrio.read_dataframe(path, columns=[], **options).geometry
+                table = pyogrio.read_dataframe(path, read_geometry=False, **options, **exact)
+                frame = gpd.GeoDataFrame(table, geometry=shapes.values)
+        frame = _with_primary_key(frame, path, layer, keep_key)
+        if suffix == ".csv":  # Spreadsheets leave empty rows behind.
+            cells = pd.DataFrame(frame)[frame.isna().any(axis=1)]
+            blank = cells.map(lambda cell: pd.isna(cell) or not str(cell).strip()).all(axis=1)
+            return frame.drop(blank.index[blank]).reset_index(drop=True)
+        return frame
     except (DataSourceError, DataLayerError, OSError, ValueError, pa.ArrowException) as error:
         is_text = isinstance(error, UnicodeError) or "UTF8" in str(error).replace("-", "").upper()
         cause = "its text is not UTF-8" if is_text else str(error).split(";")[0].rstrip(".")
@@ -129,13 +137,16 @@ def _only_layer(path: Path) -> str | None:
     return names[0] if names else None
 
 
-def _with_primary_key(frame: Any, path: Path, layer: str | None) -> Any:
-    """Keep a GeoPackage's key as a column, unless it merely counts the rows."""
-    key = pyogrio.read_info(path, layer=layer)["fid_column"]
-    values = frame.index.to_numpy(np.int64)
+def _with_primary_key(frame: Any, path: Path, layer: str | None, always: bool) -> Any:
+    """Keep the features' own ids as a column, unless they merely count the rows."""
+    values, suffix = frame.index.to_numpy(np.int64), path.suffix.lower()
     frame = frame.reset_index(drop=True)
-    counts_rows = key.rstrip("_") == "fid" and (values == np.arange(len(frame)) + 1).all()
-    if key and key not in frame.columns and not counts_rows:
+    counts_rows = (np.diff(values) == 1).all() and (values[:1] <= 1).all()
+    if suffix in (".geojson", ".json"):
+        key = "" if counts_rows else "id"
+    else:
+        key = "" if suffix == ".csv" else pyogrio.read_info(path, layer=layer)["fid_column"]
+    if key and key not in frame.columns and (always or not counts_rows or key.rstrip("_") != "fid"):
         frame.insert(0, key, values)
     return frame
 

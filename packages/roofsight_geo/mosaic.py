@@ -1,6 +1,6 @@
 """Many rasters as one picture of the ground."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence, Set
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
@@ -15,7 +15,7 @@ from roofsight_core.machine import core_count
 from roofsight_geo.crs import LONLAT, Floats, Ints, is_in_degrees, reproject, unwrap
 from roofsight_geo.radiometry import white_levels
 from roofsight_geo.raster import Raster, quiet_about_georeferencing, read_header
-from roofsight_geo.sources import find_rasters, is_url
+from roofsight_geo.sources import RASTER_SUFFIXES, find_rasters, is_url
 
 _ALIGNED_PX = 0.05
 _RING = np.array([[0, 0], [1, 0], [1, 1], [0, 1], [0, 0]], float)
@@ -89,9 +89,10 @@ def open_mosaic(
     assume_crs: str | None = None,
     bands: Sequence[int] | None = None,
     white_level: float | None = None,
+    suffixes: Set[str] = RASTER_SUFFIXES,
 ) -> Mosaic:
     """Read the headers of every raster named. The gates then say whether they are usable."""
-    paths = find_rasters(as_list(sources))
+    paths = find_rasters(as_list(sources), suffixes)
     chosen = tuple(bands) if bands else None
     with quiet_about_georeferencing(), ThreadPoolExecutor(core_count()) as pool:
         rasters = tuple(pool.map(lambda path: read_header(path, assume_crs, chosen), paths))

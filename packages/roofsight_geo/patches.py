@@ -78,24 +78,36 @@ class Patches:
         self, mosaic: Mosaic, cells: Cells, footprints: Footprints, sides: Floats, finest_m: float
     ) -> None:
         self._mosaic, self._cells, self._sides, self._finest_m = mosaic, cells, sides, finest_m
+        self._extents = footprints.extents()
         self.placements = place_chips(mosaic, footprints.upright(sides), 1.0)
 
     def cut(self, row: int) -> Patch | None:
-        """From the last raster, with its gaps filled from those before it."""
-        patch = None
+        """On the grid of the last rasters that cover the building, with gaps filled from others."""
+        grids: dict[int, list[Patch]] = {}
         for pair in self.placements.pairs_of(row):
-            below = self._read(pair, self._sides[row])
-            if patch is None or np.isnan(patch.heights).all():
-                patch = below
-            else:
-                grid = (patch.to_ground, patch.heights.shape, cv2.INTER_NEAREST, math.nan)
-                filled = np.where(
-                    np.isnan(patch.heights), below.resample(below.heights, *grid), patch.heights
-                )
-                patch = Patch(filled, patch.to_ground, patch.raster)
-            if not np.isnan(patch.heights).any():
-                break
-        return patch
+            patch = self._read(pair, self._sides[row])
+            if not grids and not np.isnan(patch.heights).any():
+                return patch
+            grids.setdefault(self._mosaic.layout.lattice_of[patch.raster], []).append(patch)
+
+        def cover(patch: Patch) -> float:
+            near = (
+                (self._extents[row] / 2 + patch.pixel_m >= np.abs(patch.places()).T).all(axis=-1).T
+            )
+            return float(np.mean(~np.isnan(patch.heights[near])))
+
+        def merged(patches: list[Patch], how: int) -> Patch:
+            main = next((p for p in patches if cover(p) > 0.9), None) or max(patches, key=cover)
+            heights = main.heights
+            for other in patches:
+                filler = other.resample(other.heights, main.to_ground, heights.shape, how, math.nan)
+                heights = np.where(np.isnan(heights), filler, heights)
+            return Patch(heights, main.to_ground, main.raster)
+
+        stitched = [merged(tiles, cv2.INTER_NEAREST) for tiles in grids.values()]
+        return (
+            merged(stitched, cv2.INTER_LINEAR) if len(stitched) > 1 else next(iter(stitched), None)
+        )
 
     def _read(self, pair: int, sides: Floats) -> Patch:
         raster = int(self.placements.raster[pair])

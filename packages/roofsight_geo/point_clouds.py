@@ -22,7 +22,6 @@ from roofsight_core.version import __version__
 from roofsight_geo.crs import parse_crs
 from roofsight_geo.height_units import metres_per_unit
 
-POINT_SUFFIXES = {".las", ".laz"}
 _CHUNK = 1_000_000
 _TILE_PX = 512
 _GROUND, _BUILDING, _NOISE = 2, 6, (7, 18)

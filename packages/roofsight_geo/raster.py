@@ -128,11 +128,11 @@ def quiet_about_georeferencing() -> Iterator[None]:
 
 
 def read_pixels(
-    dataset: Any, raster: Raster, window: Window, shrink: int = 1
+    dataset: Any, raster: Raster, window: Window, shrink: int = 1, average: bool = True
 ) -> tuple[NDArray[Any], NDArray[np.bool_] | None]:
     """Colour values (3, rows, columns), and which pixels hold data: None where all must."""
     shape = (math.ceil(window.height / shrink), math.ceil(window.width / shrink))
-    resampling = Resampling.average if raster.palette is None else Resampling.nearest
+    resampling = Resampling.average if average and raster.palette is None else Resampling.nearest
     where = {"window": window, "out_shape": shape, "resampling": resampling}
     values = dataset.read(raster.bands, **where)
     tests = []

@@ -12,10 +12,21 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from roofsight_core.documents import Strict
 from roofsight_geo.mosaic import Mosaic, as_list, open_mosaic
-from roofsight_geo.sources import find_rasters, is_url
+from roofsight_geo.sources import (
+    HEIGHT_SUFFIXES,
+    POINT_SUFFIXES,
+    RASTER_SUFFIXES,
+    find_rasters,
+    is_url,
+)
 
 IMAGE, HEIGHTS = "image", "heights"
-KINDS = (IMAGE, "dsm", "dtm", "ndsm", "points")
+KINDS = {
+    IMAGE: RASTER_SUFFIXES,
+    **dict.fromkeys(("dsm", "dtm", "ndsm"), HEIGHT_SUFFIXES),
+    "points": POINT_SUFFIXES,
+}
+"""Each option that names files, and the extensions that it looks for in a folder."""
 
 
 def _split(value: Any) -> Any:
@@ -117,15 +128,17 @@ def open_rasters(options: RasterOptions, cache: Path | None = None) -> Rasters:
     if options.points:
         heights = _gridded(options, cache)
     elif options.dsm or options.ndsm:
-        terrain = open_mosaic(options.dtm, crs, (1,)) if options.dtm else None
-        surface = open_mosaic(options.dsm or options.ndsm, crs, (1,))
+        terrain = (
+            open_mosaic(options.dtm, crs, (1,), suffixes=HEIGHT_SUFFIXES) if options.dtm else None
+        )
+        surface = open_mosaic(options.dsm or options.ndsm, crs, (1,), suffixes=HEIGHT_SUFFIXES)
         heights = Heights(surface, terrain, bool(options.ndsm), options.height_units)
     return Rasters(image, heights, options.shift)
 
 
 def _gridded(options: RasterOptions, cache: Path | None) -> Heights:
     # Imported here, so that jobs without points do not wait for laspy.
-    from roofsight_geo.point_clouds import POINT_SUFFIXES, grid_points
+    from roofsight_geo.point_clouds import grid_points
 
     clouds = find_rasters(options.points, POINT_SUFFIXES)
     with ExitStack() as cleanup:

@@ -42,7 +42,10 @@ def describe_roof(
         return None
     surface = _fill_small_gaps(patch.heights, measured)
     to_ground = np.linalg.inv(patch.to_ground[:, :2]).T
-    rise = np.tensordot(to_ground, [_gentler_step(surface, 1), _gentler_step(surface, 0)], 1)
+    steps = np.array([_gentler_step(surface, 1), _gentler_step(surface, 0)])
+    if np.mean((steps[:, inside & measured] == 0).all(axis=0)) > 0.5:
+        steps = np.where(inside, _slope_of_stairs(surface, inside, pixel_m), steps)
+    rise = np.tensordot(to_ground, steps, 1)
     slope = np.degrees(np.arctan(np.hypot(*rise)))
 
     roof = inside & measured
@@ -55,7 +58,7 @@ def describe_roof(
     pitch = slope[core][slope[core] < _WALL_DEG]
     pitch = pitch if len(pitch) else np.array([_WALL_DEG])
     measures = (
-        max(top - level, 0),
+        top - level,
         np.median(pitch),
         outline.area * np.mean(1 / np.cos(np.radians(pitch))),
     )
@@ -132,3 +135,21 @@ def _gentler_step(heights: Any, axis: int) -> Any:
     return np.nan_to_num(
         np.where(np.isnan(after) | (np.abs(before) < np.abs(after)), before, after)
     )
+
+
+def _slope_of_stairs(heights: Any, inside: Any, pixel_m: float) -> Any:
+    """Enlarged pixels and whole metres turn a slope into level treads: average over several."""
+    rim = 2 * round(0.6 / pixel_m) + 1
+    within = np.where(
+        cv2.erode(inside.astype(np.uint8), np.ones((rim, rim), np.uint8)), heights, np.nan
+    )
+    means = []
+    for axis in (1, 0):
+        steps = np.diff(within, axis=axis, append=np.nan)
+        known = np.abs(steps) <= 1.5  # More is a wall.
+        total, count = (
+            cv2.GaussianBlur(each, (0, 0), 0.6 / pixel_m)
+            for each in (np.where(known, steps, 0.0), known * 1.0)
+        )
+        means.append(total / np.maximum(count, 1e-6))
+    return np.array(means)

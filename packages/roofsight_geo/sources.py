@@ -8,8 +8,12 @@ from pathlib import Path
 
 from roofsight_core.errors import InputError
 from roofsight_core.files import StrPath
+from roofsight_core.progress import counted, note
 
 RASTER_SUFFIXES = {".tif", ".tiff", ".jp2", ".img", ".jpg", ".jpeg", ".png", ".webp", ".vrt"}
+HEIGHT_SUFFIXES = {".tif", ".tiff", ".jp2", ".img", ".asc", ".bil", ".flt", ".vrt"}
+POINT_SUFFIXES = {".las", ".laz"}
+_PICTURES = (".png", ".jpg", ".jpeg", ".webp")
 
 
 def is_url(source: StrPath) -> bool:
@@ -41,10 +45,25 @@ def _expand(source: str, suffixes: Set[str]) -> list[str]:
     }
     # A VRT beside its tiles is only an index of them.
     files = {file for file in files if not file.lower().endswith(".vrt")} or files
+    if (loose := set(filter(_is_loose_picture, files))) and loose != files:
+        note(f"Skipped {counted(len(loose), 'picture')} with no world file, such as {min(loose)}.")
+        files -= loose
     if not files:
         cause = "holds no usable file" if path.is_dir() else "does not exist, and matches no file"
         raise InputError(f"{source} {cause} ({', '.join(sorted(suffixes))}). Check the path.")
     return sorted(files, key=_natural_order)
+
+
+def _is_loose_picture(file: str) -> bool:
+    stem, suffix = os.path.splitext(file)
+    if suffix.lower() not in _PICTURES:
+        return False
+    endings = (f"{suffix}.aux.xml", f"{suffix}w", f"{suffix[:2]}{suffix[-1]}w", ".wld")
+    return not any(
+        os.path.exists(stem + case(ending))
+        for ending in endings
+        for case in (str, str.lower, str.upper)
+    )
 
 
 def _files_under(path: Path, visited: set[Path]) -> Iterator[Path]:

@@ -55,7 +55,7 @@ def read_batches(project: Project, catalogue: Catalogue) -> list[tuple[str, Laye
     for batch in catalogue.batches:
         if not (path := project / ANNOTATIONS / batch.file).exists():
             raise InputError(f"The batch {path} is missing. Fetch it with `dvc pull`.")
-        frame = read_layer(path).frame
+        frame = read_layer(path, keep_key=True).frame
         batches.append((batch.survey, Layer(f"{ANNOTATIONS}/{batch.file}", frame, path)))
     return batches
 

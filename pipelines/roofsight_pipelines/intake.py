@@ -15,7 +15,6 @@ from roofsight_geo.labels import clean_column
 from roofsight_geo.layer_files import write_layer
 from roofsight_geo.layers import Layer
 from roofsight_geo.mosaic import open_mosaic
-from roofsight_geo.point_clouds import POINT_SUFFIXES
 from roofsight_geo.rasters import KINDS, open_rasters
 from roofsight_geo.sources import find_rasters, is_url
 from roofsight_pipelines import surveys
@@ -55,6 +54,9 @@ def take_batch(
         opened[name] = open_rasters(survey)
     enforce(check_survey(opened[name], [layer], params))
     _require_labels(layer, params.labels.targets)
+    for column in filter(None, [*params.labels.targets, params.labels.id_column]):
+        if catalogue.batches and not layer.find(column):
+            note(f"Warning: {layer.name} has no column '{column}', so it counts as blank there.")
 
     held_out = catalogue.held_out | ({name} if survey.holdout else set())
     annotations = merge_batches(
@@ -122,7 +124,7 @@ def _survey_name(
 
 
 def _files(kind: str, paths: list[str]) -> list[str]:
-    return find_rasters(paths, POINT_SUFFIXES) if kind == "points" else find_rasters(paths)
+    return find_rasters(paths, KINDS[kind])
 
 
 def _require_labels(layer: Layer, targets: list[str]) -> None:
@@ -181,7 +183,11 @@ def _copy(kind: str, source: str, folder: Path) -> Path:
         raise InputError("--track-rasters needs files on this machine, not a URL.")
 
     def members(path: str) -> list[str]:
-        return _files(kind, [path]) if kind == "points" else open_mosaic(path).files
+        return (
+            _files(kind, [path])
+            if kind == "points"
+            else open_mosaic(path, suffixes=KINDS[kind]).files
+        )
 
     named, files = _files(kind, [source]), members(source)
     base = os.path.commonpath([Path(file).parent for file in files])

@@ -57,6 +57,7 @@ def write_chips(project: Project, roofs: Any, views: Sequence[View], out: Path) 
     sources, surveys = {view.source for view in views}, read_catalogue(project).surveys
     shown = {source: np.zeros(count, bool) for source in (IMAGE, HEIGHTS)}
     white_levels: dict[str, float] = {}
+    stated_bands: dict[int, Any] = {}
     resolutions = [0.0]
     with atomic_folder(out) as folder, progress_bar("Cutting", count, "chips") as bar:
         arrays = {
@@ -71,6 +72,8 @@ def write_chips(project: Project, roofs: Any, views: Sequence[View], out: Path) 
                 whites = rasters.image.whites(white_levels)
                 for raster, white in zip(rasters.image.rasters, whites, strict=True):
                     resolutions.append(raster.resolution_m())
+                    if surveys[name].bands not in (None, (1, 2, 3)):
+                        stated_bands[raster.band_count] = raster.bands
                     if not raster.is_eight_bit:
                         white_levels.setdefault(raster.dtype, white)
             for chips in cut_chips(rasters, footprints[rows], views, whites, with_margin=True):
@@ -90,7 +93,11 @@ def write_chips(project: Project, roofs: Any, views: Sequence[View], out: Path) 
         np.save(folder / "sides_m.npy", np.linalg.norm(footprints.axes, axis=2).astype(np.float32))
         write_json(
             folder / "facts.json",
-            {"white_levels": white_levels, "resolution_m": round(max(resolutions), 4)},
+            {
+                "white_levels": white_levels,
+                "stated_bands": stated_bands,
+                "resolution_m": round(max(resolutions), 4),
+            },
         )
 
 

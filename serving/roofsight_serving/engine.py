@@ -94,7 +94,9 @@ def _survey(
                 measures[chips.rows[measured]] = chips.heights.measures[measured]
             bar.update(len(chips.rows))
         bar.update(count - bar.n)
-    return (dict(zip(MEASURES, measures.round(2).T, strict=True)) if rasters.heights else {}) | {
+    return (
+        dict(zip(MEASURES, measures.clip(0).round(2).T, strict=True)) if rasters.heights else {}
+    ) | {
         inventory.STATUS: inventory.statuses(footprints.usable, seen),
         inventory.SOURCE: pd.array(source, dtype="string"),
     }

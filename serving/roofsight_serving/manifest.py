@@ -23,6 +23,8 @@ class Inputs(Strict):
     views: list[View] = Field(min_length=1)
     white_levels: dict[str, float]
     """By data type, the value that was white in training imagery of more than 8 bits."""
+    stated_bands: dict[int, list[int]]
+    """By the number of bands in a file, the colour bands that the user named in training."""
     coarsest_m: float = Field(gt=0)
     """Of the imagery."""
 

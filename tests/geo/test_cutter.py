@@ -36,9 +36,9 @@ def reads(monkeypatch):
     """Every read that reaches GDAL, as (window, shrink)."""
     made, real = [], cells.read_pixels
 
-    def noted(dataset, raster, window, shrink):
+    def noted(dataset, raster, window, shrink, average):
         made.append((window, shrink))
-        return real(dataset, raster, window, shrink)
+        return real(dataset, raster, window, shrink, average)
 
     monkeypatch.setattr(cells, "read_pixels", noted)
     return made
@@ -264,3 +264,10 @@ def test_the_papers_crop_is_the_grown_bounding_rectangle_padded_with_zeros(tmp_p
     # True north is half a degree off the grid's here.
     assert np.abs(chip[12:36] - np.moveaxis(PIXELS[:, 76:100, 32:80], 0, -1)).max() <= 3
     assert chip[:12].max() == chip[36:].max() == 0
+
+
+def test_a_seam_of_the_last_flight_does_not_fall_back_on_an_earlier_one(tmp_path, reference):
+    before = write_raster(tmp_path / "before.tif", np.full((3, 512, 512), 50, np.uint8))
+    pixels, _, names = cut([before, tiles(tmp_path / "after", 100)], FRAME)
+    assert np.abs(pixels - reference).max() <= 1
+    assert not any("before" in name for name in names)

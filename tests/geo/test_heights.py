@@ -206,3 +206,27 @@ def test_delfts_points_agree_with_an_independent_gridding(real_data, tmp_path):
         - (tops - grounds).reindex(frame.index)
     ).abs()
     assert gap.median() < 0.25 and gap.quantile(0.9) < 0.7
+
+
+def test_enlarged_pixels_keep_their_slope(tmp_path):
+    path = write_raster(tmp_path / "a.tif", grid(surface, 0.5).repeat(2, axis=1).repeat(2, axis=2))
+    assert_right(measured(dsm=path), degrees=3)
+
+
+def test_undeclared_nodata_is_not_averaged_into_fine_heights(tmp_path):
+    heights = grid(surface, 0.05)
+    heights[np.random.default_rng(0).random(heights.shape) < 0.002] = -9999
+    path = write_raster(tmp_path / "a.tif", heights, from_origin(WEST, NORTH, 0.05, 0.05))
+    assert_right(measured(dsm=path), degrees=1.5)
+
+
+def test_a_raster_that_only_passes_near_does_not_take_a_building_over(dsm, tmp_path):
+    near = write_raster(
+        tmp_path / "near.tif", grid(surface, 0.16)[:, :, :230], from_origin(WEST, NORTH, 0.16, 0.16)
+    )
+    assert_right(measured(dsm=[dsm, near]))
+    assert set(roofsight.heights(footprints=FRAME, dsm=[dsm, near]).roof_source) == {"dsm.tif"}
+
+
+def test_razed_buildings_are_measured(dsm):
+    assert measured(layer([box(15, 15)]), dsm=dsm)[0, 0] < 0.6

@@ -1,4 +1,5 @@
 import csv
+import json
 
 import geopandas as gpd
 import pandas as pd
@@ -77,3 +78,33 @@ def test_unreadable_files_are_named(tmp_path):
         (tmp_path / name).write_bytes(content)
         with pytest.raises(InputError, match=name):
             read_layer(tmp_path / name)
+
+
+def test_a_spreadsheets_empty_rows_are_no_buildings(tmp_path):
+    polygon = '"POLYGON ((0 0, 1 0, 1 1, 0 0))"'
+    (tmp_path / "a.csv").write_text(f"id;WKT\n01;{polygon}\n;\n  \n02;\n03;{polygon}\n;\n")
+    assert list(read_layer(tmp_path / "a.csv").frame.id) == ["01", "02", "03"]
+
+
+def test_curves_feature_ids_and_free_form_tags(tmp_path):
+    (tmp_path / "a.csv").write_text('id,WKT\n7,"CURVEPOLYGON(CIRCULARSTRING(0 0,2 0,0 0))"\n')
+    circle = read_layer(tmp_path / "a.csv").frame
+    assert (circle.id[0], circle.geometry[0].area) == ("7", pytest.approx(3.14, abs=0.01))
+
+    features = [
+        {"type": "Feature", "id": key, "properties": {"tags": {"levels": levels}}, "geometry": None}
+        for key, levels in ((77, 2), (33, "two"))
+    ]
+    (tmp_path / "a.geojson").write_text(
+        json.dumps({"type": "FeatureCollection", "features": features})
+    )
+    back = read_layer(
+        write_layer(read_layer(tmp_path / "a.geojson").frame, tmp_path / "a.parquet")
+    ).frame
+    assert list(back.id) == [77, 33]
+    assert json.loads(back.tags[1]) == {"levels": "two"}
+
+
+def test_a_row_counter_can_serve_as_an_id(tmp_path):
+    path = write_layer(layer([box(0, 0)] * 2, fid=[1, 2]), tmp_path / "a.gpkg")
+    assert list(read_layer(path, keep_key=True).column("fid")) == [1, 2]

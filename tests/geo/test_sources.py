@@ -25,3 +25,10 @@ def test_nothing_found_is_an_error(tmp_path):
         find_rasters([tmp_path])
     with pytest.raises(InputError, match="does not exist"):
         find_rasters([tmp_path / "*.tif"])
+
+
+def test_pictures_without_a_world_file_are_skipped(tmp_path, capsys):
+    for name in ("a.jpg", "a.jgw", "b.tif", "check.png"):
+        (tmp_path / name).touch()
+    assert names(tmp_path) == ["a.jpg", "b.tif"]
+    assert "check.png" in capsys.readouterr().err

@@ -87,3 +87,11 @@ def test_spellings_and_codes_are_unified():
 def test_a_missing_column_suggests_the_right_one():
     with pytest.raises(InputError, match="Did you mean 'kinds'"):
         merge(village(2, kinds=["a", "b"]))
+
+
+def test_codes_saved_as_text_and_column_names_cut_short():
+    params = default_params().model_copy(
+        update={"labels": Labels(targets=["roof_material"], id_column=None)}
+    )
+    batch = Layer("batch", village(2, ROOF_MATER=["2.0", "2"]))
+    assert list(merge_batches([("main", batch)], params).labels.roof_material) == ["2", "2"]

@@ -44,6 +44,8 @@ def test_test_labels_choose_nothing(project):
 def test_rasters_are_known_by_content_not_by_place(project, island, tmp_path):
     moved = Path(shutil.copy(island.image, tmp_path / "elsewhere.tif"))
     (project / "surveys.local.yaml").write_text(json.dumps({"main": {"image": [str(moved)]}}))
+    with rasterio.open(moved) as dataset:
+        dataset.stats()  # As QGIS does, which leaves an .aux.xml.
     assert stale(project) == set()
     with rasterio.open(moved, "r+") as dataset:
         dataset.write(dataset.read(window=((0, 9), (0, 9))) // 2, window=((0, 9), (0, 9)))

@@ -154,3 +154,15 @@ def test_scoring_a_bundle_loads_no_training_library(bundle, island):
     assert (
         run("python", "-c", script, bundle, island.footprints, island.image).stdout.strip() == "[]"
     )
+
+
+def test_a_model_trained_with_stated_bands_asks_for_them(bundle, island, tmp_path):
+    copy = shutil.copytree(bundle, tmp_path / "copy")
+    manifest = open_bundle(copy).manifest
+    inputs = manifest.inputs.model_copy(update={"stated_bands": {3: [3, 2, 1]}})
+    write_manifest(manifest.model_copy(update={"inputs": inputs}), copy / "manifest.json")
+    with pytest.raises(roofsight.InputError, match="--bands 3,2,1"):
+        roofsight.score(copy, footprints=island.footprints, image=island.image)
+    assert len(
+        roofsight.score(copy, footprints=island.footprints, image=island.image, bands="1,2,3")
+    )

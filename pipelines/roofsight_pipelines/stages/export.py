@@ -78,7 +78,10 @@ def run(project: Project) -> None:
             CLASSIFIER: {FLOAT32: Graph(file=file, sha256=file_digest(project / BUNDLE / file))}
         },
         inputs=Inputs(
-            views=model.views, white_levels=cut["white_levels"], coarsest_m=round(coarsest_m, 3)
+            views=model.views,
+            white_levels=cut["white_levels"],
+            stated_bands=cut["stated_bands"],
+            coarsest_m=round(coarsest_m, 3),
         ),
         targets=[Target(name=name, classes=names) for name, names in plan.classes.items()],
         seen=_seen_blocks(project),

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import fsspec
+import numpy as np
 
 from roofsight_core.digests import data_digest, file_digest
 from roofsight_core.documents import read_document
@@ -65,7 +66,22 @@ def _survey_digests(rasters: Rasters, cache: dict[str, Any]) -> dict[str, list[s
     def whole(raster: Any) -> str:
         if is_url(raster.path):
             return _remote_digest(raster.path)
-        return data_digest(sorted(map(digest, raster.files)))
+        # QGIS adds statistics to an .aux.xml on opening a raster, so only its meaning counts.
+        files = sorted(digest(file) for file in raster.files if not file.endswith(".aux.xml"))
+        corners = (
+            raster.lonlat(np.array([[0.0, 0.0], [raster.width, raster.height]]))
+            if raster.crs
+            else np.zeros(0)
+        )
+        meaning = (
+            raster.bands,
+            raster.mask,
+            raster.nodata,
+            raster.scale,
+            raster.offset,
+            raster.unit,
+        )
+        return data_digest([files, corners.round(7).tolist(), str(meaning)])
 
     mosaics, heights = {"image": rasters.image}, rasters.heights
     if heights and not heights.clouds:

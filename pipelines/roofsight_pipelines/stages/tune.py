@@ -128,7 +128,8 @@ def _search(
     sizes = _SEARCHED_SIZES if params.chips.size == "auto" else (params.chips.size,)
     if labelled.trains.all():
         raise InputError(
-            "The accurate preset needs validation labels. Raise split.validation, or use fast."
+            "The accurate preset needs validation labels. Use fast, or raise "
+            "split.validation and delete split.json to draw a new split."
         )
 
     def member(point: dict[str, Any]) -> Member:
