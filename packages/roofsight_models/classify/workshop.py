@@ -5,6 +5,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
+from optuna import TrialPruned
+
 from roofsight_core.digests import data_digest
 from roofsight_core.documents import read_document
 from roofsight_core.files import write_json
@@ -59,11 +61,14 @@ class Workshop:
 
         def watch(epoch: Epoch) -> None:
             if not math.isfinite(epoch["train_loss"]):
-                checkpoint.unlink(missing_ok=True)
                 raise Diverged
             on_epoch(epoch)
 
-        history = train_member(network, member, examples, device, checkpoint, watch)
+        try:
+            history = train_member(network, member, examples, device, checkpoint, watch)
+        except (Diverged, TrialPruned):
+            checkpoint.unlink(missing_ok=True)
+            raise
         save_module(network, finished)
         write_json(record, history)
         checkpoint.unlink(missing_ok=True)
