@@ -20,7 +20,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, epilog="Other options go to paper's `init`."
     )
-    paper_options = parser.parse_known_args()[1]
+    parser.add_argument("--only", default="", help='such as "fast, both"')
+    arguments, paper_options = parser.parse_known_args()
     print(hardware(), "(all figures are synthetic)")
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
@@ -40,6 +41,8 @@ def main() -> None:
             ("fast, both", image + heights, []),
             ("paper, both", image + heights, ["--preset", "paper", *paper_options]),
         ):
+            if not name.startswith(arguments.only):
+                continue
             project, out = folder / name.replace(", ", "-"), folder / "inventory.gpkg"
             lenient = ["--set", "promotion.min_f1=0", "--set", "promotion.min_kappa=-1"]
             targets = ["--target", "material", "--target", "shape"]

@@ -10,7 +10,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 from roofsight_geo.views import View
 from roofsight_models.classify import classifiers
-from roofsight_models.classify.ensemble import update_with_heights
+from roofsight_models.classify.ensemble import Update, update_with_heights
 from roofsight_models.classify.heads import to_head
 from roofsight_models.classify.network import RoofNetwork
 from roofsight_models.classify.sizing import probe_mistakes, smallest_sufficient
@@ -93,9 +93,11 @@ def test_a_search_carries_on_after_a_kill_and_keeps_its_budgets(tmp_path):
 
 def test_heights_settle_what_imagery_leaves_open_and_never_hide_what_it_shows():
     # Gable, hip, roofless. The heights are sure of a gable roof.
-    image = torch.tensor([[0.4, 0.58, 0.02], [0.1, 0.1, 0.8]])
-    heights, prior = torch.tensor([[0.99, 0.009, 0.001]] * 2), torch.tensor([0.45, 0.45, 0.1])
-    (fused,) = update_with_heights([image], [heights], [prior], 0.3)
+    image = torch.tensor([[0.1, 0.88, 0.02], [0.1, 0.1, 0.8]])
+    heights = torch.tensor([[0.99, 0.009, 0.001]] * 2)
+    fused = update_with_heights(
+        image, heights, Update(prior=[0.45, 0.45, 0.1], visible=[0.05, 0.05, 1]), 0.3
+    )
     assert fused.argmax(dim=1).tolist() == [0, 2]
     assert fused.sum(dim=1).tolist() == pytest.approx([1, 1])
 

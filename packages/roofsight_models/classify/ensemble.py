@@ -31,6 +31,14 @@ class Expert(Strict):
     head: str | None = None
 
 
+class Update(Strict):
+    prior: list[float]
+    """What heights say on average, which is no news."""
+    visible: list[float]
+    """From 0 to 1, how well imagery knows each class. Where it only guesses, its dissent from the
+    heights is a mistake, not a sign that the roof has changed."""
+
+
 class Blend(Strict):
     """How a target's experts combine. Weights are on log-probabilities, by the expert's number."""
 
@@ -38,8 +46,8 @@ class Blend(Strict):
     image: dict[int, float]
     heights: dict[int, float]
     """The experts that need heights."""
-    prior: list[float] | None
-    """Heights update the imagery's opinion relative to this; with None, they replace it."""
+    update: Update | None
+    """How heights update the imagery's opinion. With None, they replace it."""
 
     def chosen(self) -> list[Expert]:
         return [self.experts[number] for number in self.image | self.heights]
@@ -85,26 +93,14 @@ def expert_opinion(
     ).log()
 
 
-def update_with_heights(
-    image: list[Tensor], heights: list[Tensor], priors: list[Tensor], stale: float
-) -> list[Tensor]:
+def update_with_heights(image: Tensor, heights: Tensor, update: Update, stale: float) -> Tensor:
     """Bayes' rule, where the heights may be older than what has happened to the roof.
 
-    The more they contradict the imagery, over all targets, the likelier it is that they are stale,
-    and the less they count. So they settle what imagery leaves open, and never hide what it shows.
+    Stale heights say nothing, so they can never rule out a class that imagery plainly shows.
     """
-    joint = [
-        seen * measured / prior + 1e-12
-        for seen, measured, prior in zip(image, heights, priors, strict=True)
-    ]
-    agreement = (
-        torch.stack([each.sum(dim=1, keepdim=True).log() for each in joint]).sum(dim=0).exp()
-    )
-    current = (1 - stale) * agreement / ((1 - stale) * agreement + stale + 1e-30)
-    return [
-        current * each / each.sum(dim=1, keepdim=True) + (1 - current) * seen
-        for each, seen in zip(joint, image, strict=True)
-    ]
+    prior, visible = torch.tensor(update.prior), torch.tensor(update.visible)
+    joint = image * ((1 - stale) * heights / prior + stale * visible) + 1e-12
+    return joint / joint.sum(dim=1, keepdim=True)
 
 
 class Ensemble(nn.Module):
@@ -170,11 +166,11 @@ class Ensemble(nn.Module):
 
         image = {t: mixed(t, blend.image) for t, blend in blends.items() if blend.image}
         heights = {t: mixed(t, blend.heights) for t, blend in blends.items() if blend.heights}
-        if priors := {t: torch.tensor(blend.prior) for t, blend in blends.items() if blend.prior}:
-            given = [image[t] for t in priors], [heights[t] for t in priors], list(priors.values())
-            heights |= dict(
-                zip(priors, update_with_heights(*given, self.fusion.stale), strict=True)
-            )
+        for target, blend in blends.items():
+            if blend.update:
+                heights[target] = update_with_heights(
+                    image[target], heights[target], blend.update, self.fusion.stale
+                )
         answers = image | heights
         for target in image.keys() & heights.keys():
             answers[target] = torch.where(

@@ -11,9 +11,15 @@ from scipy.special import softmax
 
 from roofsight_geo.rasters import HEIGHTS, IMAGE
 from roofsight_metrics.calibration import fit_weights
-from roofsight_metrics.scores import macro_f1
+from roofsight_metrics.scores import class_f1, macro_f1
 from roofsight_models.classify.classifiers import FAMILIES, FOREST, LOGISTIC, tune_classifier
-from roofsight_models.classify.ensemble import Blend, Expert, expert_features, expert_opinion
+from roofsight_models.classify.ensemble import (
+    Blend,
+    Expert,
+    Update,
+    expert_features,
+    expert_opinion,
+)
 from roofsight_models.classify.heads import Head, to_head
 from roofsight_models.classify.member import Member
 from roofsight_models.tuning import Tuner
@@ -128,13 +134,23 @@ def stack(panel: Panel) -> Blend:
             panel.seat(geometry, FOREST),
             panel.seat(beside, LOGISTIC),
         ]
-    weights, prior = panel.weigh(heights), None
-    if image and heights:
-        # What heights say on average is no news, so only their departure from it counts.
-        blended = np.tensordot(list(weights.values()), panel.held_out(list(weights))[0], 1)
-        total = softmax(blended, axis=1).sum(axis=0) + 1 / panel.size
-        prior = (total / total.sum()).tolist()
-    return Blend(experts=panel.experts, image=panel.weigh(image), heights=weights, prior=prior)
+    seen, measured = panel.weigh(image), panel.weigh(heights)
+    update = _update(panel, seen, measured) if image and heights else None
+    return Blend(experts=panel.experts, image=seen, heights=measured, update=update)
+
+
+def _update(panel: Panel, image: dict[int, float], heights: dict[int, float]) -> Update:
+    def blended(weights: dict[int, float]) -> tuple[NDArray[Any], NDArray[Any]]:
+        opinions, truth = panel.held_out(list(weights))
+        return softmax(np.tensordot(list(weights.values()), opinions, 1), axis=1), truth
+
+    total = blended(heights)[0].sum(axis=0) + 1 / panel.size
+    chances, truth = blended(image)
+    # Two hits to begin with: a class with few labels counts as visible until shown otherwise.
+    confusion = 2 * np.eye(panel.size)
+    np.add.at(confusion, (truth, chances.argmax(axis=1)), 1)
+    visible = np.interp(class_f1(confusion), (0.7, 0.9), (0.05, 1))
+    return Update(prior=(total / total.sum()).tolist(), visible=visible.tolist())
 
 
 def as_the_paper(panel: Panel) -> Blend:
@@ -154,7 +170,7 @@ def as_the_paper(panel: Panel) -> Blend:
         winner = panel.best([*fused, *heights, *image])
         heights = [] if winner in image else [winner]
     return Blend(
-        experts=panel.experts, image=panel.weigh(image), heights=panel.weigh(heights), prior=None
+        experts=panel.experts, image=panel.weigh(image), heights=panel.weigh(heights), update=None
     )
 
 
