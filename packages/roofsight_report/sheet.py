@@ -32,13 +32,13 @@ def view_buildings(
     """Those footprints that the imagery, or else the heights, show, in their order."""
     span = footprints.extents().max(axis=1) * 1.2 + 8
     upright = footprints.upright(span[:, None].repeat(2, axis=1))
-    view = View(layers="rgb" if rasters.image else "relief", crop="tight", size=160, grow=1)
+    view = View(layers="rgb" if rasters.image else "ndsm", crop="tight", size=160, grow=1)
     levels = rasters.image.whites(whites) if rasters.image else []
     rasters = replace(rasters, heights=None) if rasters.image else rasters
     sights = [
         Sight(
             row,
-            pixels if rasters.image else pixels[..., [1, 1, 1]],
+            pixels if rasters.image else pixels[..., 0].astype(float),
             footprints.outlines[row],
             span[row],
         )
@@ -58,7 +58,7 @@ def draw_sheet(views: Sequence[Sight], captions: Sequence[str], title: str, path
             axes.set_axis_off()
         for axes, view, caption in zip(panels, views, captions, strict=False):
             half = view.span_m / 2
-            axes.imshow(view.pixels, extent=(-half, half, -half, half))
+            axes.imshow(view.pixels, cmap="gray", extent=(-half, half, -half, half))
             for ring in shapely.get_rings(shapely.get_parts(view.outline)):
                 axes.plot(*ring.xy, color="yellow", linewidth=1)
             left = -0.9 * half
