@@ -53,6 +53,12 @@ fusion:                   # the search for each classifier that reads the networ
   minutes: null
   stale: 0.3              # the chance that heights no longer show a roof as the imagery does
 
+calibration:
+  accuracy: 0.95          # rows that are not sure enough to be right this often are "uncertain"
+
+export:                   # faster forms of the model, each kept only if it answers as float32 does
+  precisions: [int8, float16]  # int8 runs on CPUs, float16 on GPUs
+
 # Nothing below changes a model, so nothing reruns for it.
 promotion:
   min_f1: 0.4             # floors on each target's test figures, below which no version

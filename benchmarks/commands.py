@@ -5,8 +5,11 @@ import platform
 import subprocess
 import sys
 import time
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+
+import psutil
 
 from roofsight_core.machine import core_count
 
@@ -15,6 +18,7 @@ from roofsight_core.machine import core_count
 class Run:
     seconds: float
     output: str
+    peak_gb: float
 
 
 def data_folder() -> Path:
@@ -24,12 +28,20 @@ def data_folder() -> Path:
 
 
 def python(*arguments: object) -> Run:
-    """Time a whole Python process."""
-    started = time.perf_counter()
-    done = subprocess.run([sys.executable, *map(str, arguments)], capture_output=True, text=True)
-    if done.returncode:
-        sys.exit(f"{' '.join(map(str, arguments))} failed:\n{done.stderr}")
-    return Run(time.perf_counter() - started, done.stdout)
+    """Time a whole Python process, and watch its memory."""
+    started, peak = time.perf_counter(), 0
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    process = psutil.Popen([sys.executable, *map(str, arguments)], **pipes)
+    while True:
+        try:
+            output, errors = process.communicate(timeout=0.1)
+            break
+        except subprocess.TimeoutExpired:
+            with suppress(psutil.Error):
+                peak = max(peak, process.memory_info().rss)
+    if process.returncode:
+        sys.exit(f"{' '.join(map(str, arguments))} failed:\n{errors}")
+    return Run(time.perf_counter() - started, output, peak / 1e9)
 
 
 def roofsight(*arguments: object) -> Run:

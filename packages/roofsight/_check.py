@@ -24,7 +24,10 @@ from roofsight_pipelines.stages.gate import examine
 from roofsight_pipelines.surveys import open_survey, read_catalogue
 from roofsight_pipelines.template import default_params
 from roofsight_report.sheet import Sight, draw_sheet, view_buildings
-from roofsight_serving.engine import rasters_for
+from roofsight_serving.fitting import rasters_for, whites_for
+from roofsight_serving.roofs import RoofJob
+from roofsight_serving.runtime import load_network
+from roofsight_serving.sampling import check_roofs
 
 _SHOWN = 24
 
@@ -64,11 +67,9 @@ def check(
     inputs: list[str] = []
     options = parse_rasters(RasterOptions, rasters, required=footprints is not None)
     if options.sources:
-        opened, spec = (
-            open_rasters(options),
-            None if model is None else resolve_model(model).manifest.inputs,
-        )
-        inputs, opened = opened.files, rasters_for(spec, opened) if spec else opened
+        opened, bundle = open_rasters(options), None if model is None else resolve_model(model)
+        inputs, spec = opened.files, bundle.manifest.inputs if bundle else None
+        opened = rasters_for(spec, opened, options.bands is not None) if spec else opened
         coarsest_m = spec.coarsest_m if spec else default_params().gate.coarsest_m
         if footprints is None:
             findings = check_rasters(opened, coarsest_m)
@@ -79,6 +80,10 @@ def check(
             if measured is not None:
                 sample = _sample(opened, measured, spec.white_levels if spec else {})
                 views = [(view, f"row {row + 1}") for view, row in sample]
+                if bundle and spec and not refused(findings):
+                    job = RoofJob(opened, spec.views, whites_for(spec, opened))
+                    network = load_network(bundle, "auto")
+                    findings += check_roofs(bundle.manifest, job, measured, network)
     elif inventory is None:
         if options.model_dump(exclude_defaults=True):
             raise InputError(

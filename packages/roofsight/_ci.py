@@ -10,7 +10,7 @@ from roofsight._score import score
 from roofsight_core.errors import GateError, InputError, RoofsightError
 from roofsight_core.files import StrPath, check_output_file, write_text
 from roofsight_core.progress import note
-from roofsight_geo.sources import is_url
+from roofsight_geo.sources import is_url, located
 from roofsight_pipelines.project import open_project
 from roofsight_pipelines.retraining import Retrained, as_report, retrain
 from roofsight_pipelines.tracking import project_store
@@ -57,15 +57,12 @@ def ci_score(project: StrPath = ".") -> list[str]:
         bundle = fetch_bundle(store, find_version(store, opened.params.name, CHAMPION))
     pull_data(opened.root)
 
-    def located(source: str) -> str:
-        return source if is_url(source) else str(opened.root / Path(source).expanduser())
-
     dated, is_remote = f"{datetime.now(UTC):%Y-%m-%dT%H%M%SZ}", is_url(scoring.out)
     # A result that is bound for a URL is kept here too, so that a failed upload loses nothing.
-    folder = Path(located("inventories" if is_remote else scoring.out), dated)
+    folder = Path(located("inventories" if is_remote else scoring.out, opened.root), dated)
     for name, job in scoring.jobs.items():
         inputs: dict[str, Any] = job.relocated(opened.root).model_dump() | {
-            "footprints": located(job.footprints)
+            "footprints": located(job.footprints, opened.root)
         }
         out = folder / f"{name}.{scoring.format}"
         score(bundle.folder, out=out, **inputs)

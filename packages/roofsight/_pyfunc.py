@@ -12,9 +12,10 @@ from roofsight_core.errors import InputError
 from roofsight_geo.inventory import prediction_columns
 from roofsight_geo.rasters import RasterOptions
 from roofsight_serving.bundle import open_bundle
+from roofsight_serving.manifest import PROBABILITIES
 from roofsight_serving.runtime import Network, load_network
 
-_INPUTS = {"footprints", *RasterOptions.model_fields}
+_INPUTS = {"footprints", "accept_drift", *RasterOptions.model_fields}
 
 
 class Model:
@@ -42,8 +43,8 @@ class Model:
                 and model_input.dtype == np.uint8
                 and model_input.shape[1:] == view.shape()
             ):
-                chances = self.network({view.name: model_input}).astype(float)
-                return pd.DataFrame(prediction_columns(manifest.classes, chances))
+                chances = self.network.on_all_cores({view.name: model_input})[PROBABILITIES]
+                return pd.DataFrame(prediction_columns(manifest.classes, chances.astype(float)))
         elif isinstance(model_input, Mapping | pd.DataFrame) and (
             {"footprints"} <= set(model_input) <= _INPUTS
         ):

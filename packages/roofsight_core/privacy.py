@@ -4,8 +4,8 @@ import os
 
 _OFF = {
     "AWS_EC2_METADATA_DISABLED": "true",
-    "CPL_AWS_AUTODETECT_EC2": "NO",
-    "CPL_MACHINE_IS_GCE": "NO",
+    "CPL_AZURE_VM_API_ROOT_URL": "disabled",
+    "CPL_GCE_SKIP": "YES",
     "DO_NOT_TRACK": "1",
     "DVC_NO_ANALYTICS": "1",
     "GX_ANALYTICS_ENABLED": "false",
@@ -20,3 +20,6 @@ def switch_off_telemetry() -> None:
     """Set each library's own switch, unless the user has set it on purpose."""
     for name, value in _OFF.items():
         os.environ.setdefault(name, value)
+    # GDAL has no switch for this one, so it gets an address that nothing can fetch.
+    if os.environ["AWS_EC2_METADATA_DISABLED"].lower() == "true":
+        os.environ.setdefault("CPL_AWS_EC2_API_ROOT_URL", "disabled://metadata")

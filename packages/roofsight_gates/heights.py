@@ -63,7 +63,7 @@ def check_roof_heights(name: str, footprints: Footprints, rasters: Rasters) -> l
         place_chips(rasters.heights.surface, footprints.shifted(rasters.shift), 1).building
     )
     sample = footprints[covered[:: len(covered) // _SAMPLE + 1]]
-    batches = cut_chips(replace(rasters, image=None), sample, [])
+    batches = cut_chips(replace(rasters, image=None), sample, [], forgiving=True)
     found = pd.Series(
         [h for chips in batches if chips.heights for h in chips.heights.measures[:, 0]], dtype=float
     ).dropna()

@@ -3,63 +3,80 @@
 import math
 import threading
 from collections import OrderedDict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future
-from contextlib import contextmanager
+from itertools import product
 from typing import Any
 
 import numpy as np
-import rasterio
 from numpy.typing import NDArray
 from rasterio.windows import Window
 
-from roofsight_geo.crs import Ints
-from roofsight_geo.raster import Raster, read_pixels, reading
+from roofsight_geo.access import DamagedRaster
+from roofsight_geo.open_files import OpenFiles
+from roofsight_geo.raster import Raster
 
 Pixels = NDArray[Any]
 
-_CELL_PX = 512
+_CELL_PX = 256
 _TALLEST_CELL_PX = 2048
+_LEAST_SALVAGE_PX = 16
 _CACHE_BYTES = 384 << 20
-_IDLE_FILES = 64
 
 
 class Cells:
-    """``convert(raster's index, values)`` makes the pixels, and ``gap`` is one without data."""
+    """``convert(raster's index, values)`` makes the pixels, and ``gap`` is one without data.
+
+    If ``forgiving``, a block that cannot be decoded is a gap, and is listed in ``damage``.
+    """
 
     def __init__(
-        self, rasters: Sequence[Raster], convert: Callable[[int, Any], Pixels], gap: Pixels
+        self,
+        rasters: Sequence[Raster],
+        convert: Callable[[int, Any], Pixels],
+        gap: Pixels,
+        forgiving: bool,
     ) -> None:
-        self._rasters, self._convert, self._gap = rasters, convert, gap
+        self._rasters, self._convert, self._gap, self._forgiving = rasters, convert, gap, forgiving
+        self.damage: dict[int, list[tuple[int, int, int, int]]] = {}
+        """By raster, the left, top, right and bottom of each block."""
         self._shapes = [_cell_shape(raster) for raster in rasters]
         self._lock = threading.Lock()
         self._cache: OrderedDict[tuple[int, int, int, int], Future[Pixels]] = OrderedDict()
         self._sizes: dict[tuple[int, int, int, int], int] = {}
         self._held = 0
-        self._idle: list[tuple[int, Any]] = []
+        self._files = OpenFiles()
 
     def close(self) -> None:
-        while self._idle:
-            self._idle.pop()[1].close()
+        self._files.close()
 
-    def window(self, index: int, shrink: int, corner: Ints, size: Ints) -> Pixels:
+    def window(self, index: int, shrink: int, corner: Sequence[int], size: Sequence[int]) -> Pixels:
         """A window of one raster, in pixels ``shrink`` times coarser. Do not write to it."""
-        raster, (rows, columns) = self._rasters[index], self._shapes[index]
-        (left, top), (width, height) = corner.tolist(), size.tolist()
-        right = min(left + width, math.ceil(raster.width / shrink))
-        bottom = min(top + height, math.ceil(raster.height / shrink))
+        return self.joined([index], shrink, [corner], size)
+
+    def joined(
+        self, indices: Sequence[int], shrink: int, corners: Sequence[Any], size: Sequence[int]
+    ) -> Pixels:
+        """One window over rasters that do not overlap, given by its corner in each."""
+        width, height = size
+        pieces = []
+        for index, (left, top) in zip(indices, corners, strict=True):
+            raster, (rows, columns) = self._rasters[index], self._shapes[index]
+            right = min(left + width, -(-raster.width // shrink))
+            bottom = min(top + height, -(-raster.height // shrink))
+            if right <= max(left, 0) or bottom <= max(top, 0):
+                continue
+            for row in range(max(top, 0) // rows, (bottom - 1) // rows + 1):
+                for column in range(max(left, 0) // columns, (right - 1) // columns + 1):
+                    cell = self._cell((index, shrink, row, column))
+                    x, y = left - column * columns, top - row * rows
+                    piece = cell[max(y, 0) : y + height, max(x, 0) : x + width]
+                    if piece.shape[:2] == (height, width):
+                        return piece
+                    pieces.append((max(-x, 0), max(-y, 0), piece))
         result = np.full((height, width, *self._gap.shape), self._gap.flat[0])
-        if right <= max(left, 0) or bottom <= max(top, 0):
-            return result
-        for row in range(max(top, 0) // rows, (bottom - 1) // rows + 1):
-            for column in range(max(left, 0) // columns, (right - 1) // columns + 1):
-                cell = self._cell((index, shrink, row, column))
-                x, y = left - column * columns, top - row * rows
-                piece = cell[max(y, 0) : y + height, max(x, 0) : x + width]
-                if piece.shape == result.shape:
-                    return piece
-                x, y = max(-x, 0), max(-y, 0)
-                result[y : y + piece.shape[0], x : x + piece.shape[1]] = piece
+        for x, y, piece in pieces:
+            result[y : y + piece.shape[0], x : x + piece.shape[1]] = piece
         return result
 
     def _cell(self, key: tuple[int, int, int, int]) -> Pixels:
@@ -94,34 +111,46 @@ class Cells:
         width, height = min(columns, raster.width - left), min(rows, raster.height - top)
         # Heights are averaged here, once their gaps are known: GDAL would average an undeclared
         # nodata value into them.
+        own = 1 if self._gap.dtype == np.uint8 else math.gcd(shrink, 4)
+        window = Window(left, top, width, height)
+        try:
+            pixels = self._read(index, window, shrink // own)
+        except DamagedRaster:
+            if not self._forgiving:
+                raise
+            pixels = self._salvage(index, window, shrink // own)
+        return pixels if own == 1 else _mean_of_blocks(pixels, own)
+
+    def _read(self, index: int, window: Window, shrink: int) -> Pixels:
         is_colour = self._gap.dtype == np.uint8
-        window, own = Window(left, top, width, height), 1 if is_colour else math.gcd(shrink, 4)
-        with reading(raster.path), self._dataset(index) as dataset:
-            values, valid = read_pixels(dataset, raster, window, shrink // own, is_colour)
+        values, valid = self._files.read(self._rasters[index], window, shrink, is_colour)
         pixels = self._convert(index, values)
         if valid is not None and not valid.all():
             pixels[~valid] = self._gap
-        return pixels if own == 1 else _mean_of_blocks(pixels, own)
+        return pixels
 
-    @contextmanager
-    def _dataset(self, index: int) -> Iterator[Any]:
-        """Borrow an open file: GDAL allows one thread at a time on each."""
-        with self._lock:
-            slot = next((i for i, (owner, _) in enumerate(self._idle) if owner == index), None)
-            dataset = None if slot is None else self._idle.pop(slot)[1]
-        if dataset is None:
-            dataset = rasterio.open(self._rasters[index].path)
-        try:
-            yield dataset
-        finally:
-            with self._lock:
-                self._idle.append((index, dataset))
-                if len(self._idle) > _IDLE_FILES:
-                    self._idle.pop(0)[1].close()
+    def _salvage(self, index: int, window: Window, shrink: int) -> Pixels:
+        """Read block by block, so that a damaged one costs no more than itself."""
+        rows, columns = (
+            math.ceil(max(side, _LEAST_SALVAGE_PX) / shrink) * shrink
+            for side in self._rasters[index].block
+        )
+        shape = (math.ceil(window.height / shrink), math.ceil(window.width / shrink))
+        pixels = np.full((*shape, *self._gap.shape), self._gap.flat[0])
+        for y, x in product(range(0, window.height, rows), range(0, window.width, columns)):
+            left, top = window.col_off + x, window.row_off + y
+            width, height = min(columns, window.width - x), min(rows, window.height - y)
+            try:
+                block = self._read(index, Window(left, top, width, height), shrink)
+            except DamagedRaster:
+                self.damage.setdefault(index, []).append((left, top, left + width, top + height))
+            else:
+                pixels[y // shrink :, x // shrink :][: block.shape[0], : block.shape[1]] = block
+        return pixels
 
 
 def _cell_shape(raster: Raster) -> tuple[int, int]:
-    """Whole blocks, about half a megapixel of them at most."""
+    """Whole blocks, and few of them: scattered houses must not decode the fields between."""
     rows, columns = raster.block
     columns *= max(1, _CELL_PX // columns)
     wanted = max(16, min(_CELL_PX, _CELL_PX**2 // columns))

@@ -7,6 +7,7 @@ import numpy as np
 import shapely
 from numpy.typing import NDArray
 
+from roofsight_core.threads import ahead, slices
 from roofsight_geo.crs import (
     LONLAT,
     Floats,
@@ -19,6 +20,7 @@ from roofsight_geo.crs import (
 NARROWEST_M = 0.2
 LONGEST_M = 2000.0
 _POLYGON, _MULTIPOLYGON = 3, 6
+_AT_ONCE = 5000
 
 
 @dataclass(frozen=True)
@@ -49,13 +51,15 @@ class Footprints:
         centre = self.centre + np.array(metres) / metres_per_degree(self.centre[:, 1])
         return Footprints(centre, self.axes, self.outlines, self.repaired)
 
-    def upright(self, sides: Floats, middle: Floats | float = 0.0) -> "Footprints":
+    def upright(self, sides: Floats, middle: Floats | None = None) -> "Footprints":
         """The same outlines in north-up rectangles of ``sides`` (n, 2), about a new ``middle``."""
-        middle = np.broadcast_to(middle, self.centre.shape)
+        axes = sides[:, None] * np.diag([1.0, -1.0])
+        if middle is None:
+            return Footprints(self.centre, axes, self.outlines, self.repaired)
         points, row = shapely.get_coordinates(self.outlines, return_index=True)
         return Footprints(
             self.centre + middle / metres_per_degree(self.centre[:, 1]),
-            sides[:, None] * np.diag([1.0, -1.0]),
+            axes,
             _with_points(self.outlines, points - middle[row]),
             self.repaired,
         )
@@ -84,9 +88,15 @@ class Footprints:
 
 def measure_footprints(geometry: Any) -> Footprints:
     """Measure a GeoSeries. Self-intersections are mended; what has no area is unusable."""
-    shapes = shapely.force_2d(np.asarray(geometry.values))
+    shapes, crs = np.asarray(geometry.values), geometry.crs
+    parts = ahead(lambda rows: _measure(shapes[rows], crs), slices(max(len(shapes), 1), _AT_ONCE))
+    return Footprints(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+def _measure(shapes: NDArray[Any], crs: Any) -> tuple[Any, ...]:
+    shapes = shapely.force_2d(shapes)
     points, row = shapely.get_coordinates(shapes, return_index=True)
-    lonlat = reproject(points, geometry.crs, LONLAT)
+    lonlat = reproject(points, crs, LONLAT)
     shapes[row[~(np.abs(lonlat) <= (361, 89.9)).all(axis=1)]] = None
     kept = ~shapely.is_missing(shapes)[row]
     lonlat, row = lonlat[kept], row[kept]
@@ -103,7 +113,7 @@ def measure_footprints(geometry: Any) -> Footprints:
     outlines[~usable], middle[~usable], axes[~usable] = None, np.nan, np.nan
     points, row = shapely.get_coordinates(outlines, return_index=True)
     centre = unwrap(origin + middle / metres_per_degree(origin[:, 1]), 0.0)
-    return Footprints(centre, axes, _with_points(outlines, points - middle[row]), repaired & usable)
+    return centre, axes, _with_points(outlines, points - middle[row]), repaired & usable
 
 
 def _with_points(shapes: NDArray[Any], points: Floats) -> NDArray[Any]:

@@ -18,5 +18,6 @@ def block_names(lonlat: Floats, block_m: float) -> NDArray[Any]:
     shrink = np.cos(np.radians((row + 0.5) * block_m / _DEGREE_M))
     column = np.floor(longitude * _DEGREE_M * shrink / block_m)
     names = np.full(len(lonlat), "", object)
-    names[known] = [f"{r}:{c}" for r, c in np.column_stack([row, column]).astype(int).tolist()]
+    blocks, which = np.unique(row + 1j * column, return_inverse=True)
+    names[known] = np.array([f"{int(b.real)}:{int(b.imag)}" for b in blocks], object)[which]
     return names

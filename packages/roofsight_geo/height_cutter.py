@@ -8,10 +8,11 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from roofsight_geo.cells import Cells
 from roofsight_geo.crs import Floats, Ints, offsets_in_metres
 from roofsight_geo.footprints import Footprints
 from roofsight_geo.ground import plane_from_surface, plane_from_terrain
-from roofsight_geo.patches import Patch, Patches, ground_places, height_cells
+from roofsight_geo.patches import Patch, Patches, ground_places
 from roofsight_geo.rasters import Heights
 from roofsight_geo.roof_form import FEATURES, MEASURES, RoofForm, describe_roof, relief
 from roofsight_geo.views import MARGIN, View, pad
@@ -32,13 +33,17 @@ class HeightChips:
 
 class HeightCutter:
     def __init__(
-        self, heights: Heights, footprints: Footprints, views: Sequence[View], with_margin: bool
+        self,
+        heights: Heights,
+        cells: Sequence[Cells],
+        footprints: Footprints,
+        views: Sequence[View],
+        with_margin: bool,
     ) -> None:
+        """``cells`` are those of the surface, and then of the terrain if there is one."""
         self._heights, self._footprints, self._with_margin = heights, footprints, with_margin
         self._views = {view: view.frames(footprints) for view in views}
-        surface = height_cells(heights.surface, heights.units)
-        terrain = height_cells(heights.terrain, heights.units) if heights.terrain else None
-        self.cells = [surface, *filter(None, [terrain])]
+        surface, terrain = cells[0], cells[-1]
         reach = max((view.grow for view in views), default=1) * (1 + 2 * MARGIN)
         extents = footprints.extents()
         self.roofs = Patches(heights.surface, surface, footprints, extents * reach + 8, _FINEST_M)
@@ -49,7 +54,7 @@ class HeightCutter:
                 (plane_from_terrain, heights.terrain, terrain, _GROUND_REACH_M[::2]),
                 (plane_from_surface, heights.surface, surface, _GROUND_REACH_M[1:2]),
             )
-            if mosaic and cells and not heights.above_ground
+            if mosaic and not heights.above_ground
             for metres in reaches
         ]
 

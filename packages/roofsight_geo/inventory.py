@@ -20,6 +20,8 @@ _KEPT = "_input"
 
 class Status(StrEnum):
     OK = "ok"
+    UNCERTAIN = "uncertain"
+    UNFAMILIAR = "unfamiliar"
     PARTIAL = "partial"
     NO_DATA = "no_data"
     BAD_GEOMETRY = "bad_geometry"
@@ -28,12 +30,20 @@ class Status(StrEnum):
 UNJUDGED = (Status.NO_DATA.value, Status.BAD_GEOMETRY.value)
 
 
-def statuses(usable: NDArray[np.bool_], seen: Floats) -> NDArray[Any]:
-    return np.select(
-        [~usable, seen < LEAST_SEEN, seen < MOSTLY_SEEN],
-        [Status.BAD_GEOMETRY.value, Status.NO_DATA.value, Status.PARTIAL.value],
-        Status.OK.value,
-    )
+def statuses(
+    usable: NDArray[np.bool_], seen: Floats, uncertain: Any = False, unfamiliar: Any = False
+) -> NDArray[Any]:
+    """The gravest that applies to each row."""
+    faults = {
+        Status.BAD_GEOMETRY: ~usable,
+        Status.NO_DATA: seen < LEAST_SEEN,
+        Status.PARTIAL: seen < MOSTLY_SEEN,
+        Status.UNFAMILIAR: unfamiliar,
+        Status.UNCERTAIN: uncertain,
+        Status.OK: True,
+    }
+    first = np.argmax(np.broadcast_arrays(*faults.values()), axis=0)
+    return np.asarray(np.array([status.value for status in faults], object)[first])
 
 
 def prediction_columns(targets: Mapping[str, list[str]], probabilities: Floats) -> dict[str, Any]:

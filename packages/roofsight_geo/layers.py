@@ -2,6 +2,7 @@
 
 import os
 import warnings
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -69,10 +70,16 @@ class Layer:
         return self.frame[found]
 
 
-def read_layer(source: LayerSource, assume_crs: str | None = None, keep_key: bool = False) -> Layer:
+def read_layer(
+    source: LayerSource,
+    assume_crs: str | None = None,
+    keep_key: bool = False,
+    narrow: Callable[[Path], Any] = Path,
+) -> Layer:
     """Read a vector file, ``FILE|layername=NAME`` or a GeoDataFrame, which is left untouched.
 
     With ``keep_key``, a GeoPackage's ``fid`` is a column even where it only counts the rows.
+    ``narrow`` may cut a GeoParquet file down before it is read.
     """
     path: Path | None = None
     if isinstance(source, pd.DataFrame):
@@ -81,7 +88,7 @@ def read_layer(source: LayerSource, assume_crs: str | None = None, keep_key: boo
         name = os.fspath(source)
         file, _, layer = name.partition(_LAYER_MARK)
         path = Path(file).expanduser()
-        frame = _read_file(path, layer or None, keep_key)
+        frame = _read_file(path, layer or None, keep_key, narrow)
     if not isinstance(frame, gpd.GeoDataFrame) or frame.active_geometry_name is None:
         raise InputError(
             f"{name} has no geometry. Give a layer of building polygons; "
@@ -91,14 +98,14 @@ def read_layer(source: LayerSource, assume_crs: str | None = None, keep_key: boo
     return Layer(name, _grounded(frame, assume_crs, LONLAT if is_csv else None), path)
 
 
-def _read_file(path: Path, layer: str | None, keep_key: bool) -> Any:
+def _read_file(path: Path, layer: str | None, keep_key: bool, narrow: Callable[[Path], Any]) -> Any:
     if not path.exists():
         raise InputError(f"{path} does not exist. Check the path.")
     suffix = path.suffix.lower()
     pandas_options = {"types_mapper": _NULLABLE.get}
     try:
         if suffix in PARQUET_SUFFIXES:
-            return gpd.read_parquet(path, to_pandas_kwargs=pandas_options)
+            return gpd.read_parquet(narrow(path), to_pandas_kwargs=pandas_options)
         layer = layer or _only_layer(path)
         options = {"layer": layer, "on_invalid": "fix", **_OPEN_OPTIONS.get(suffix, {})}
         exact = {"use_arrow": True, "fid_as_index": True, "arrow_to_pandas_kwargs": pandas_options}

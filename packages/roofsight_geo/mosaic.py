@@ -1,7 +1,6 @@
 """Many rasters as one picture of the ground."""
 
 from collections.abc import Iterable, Mapping, Sequence, Set
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import PurePath
@@ -11,11 +10,12 @@ import numpy as np
 import shapely
 
 from roofsight_core.files import StrPath
-from roofsight_core.machine import core_count
+from roofsight_core.threads import WAITING_THREADS, ahead
+from roofsight_geo.access import DamagedRaster
 from roofsight_geo.crs import LONLAT, Floats, Ints, is_in_degrees, reproject, unwrap
 from roofsight_geo.radiometry import white_levels
 from roofsight_geo.raster import Raster, quiet_about_georeferencing, read_header
-from roofsight_geo.sources import RASTER_SUFFIXES, find_rasters, is_url
+from roofsight_geo.sources import RASTER_SUFFIXES, find_rasters, is_url, without_secrets
 
 _ALIGNED_PX = 0.05
 _RING = np.array([[0, 0], [1, 0], [1, 1], [0, 1], [0, 0]], float)
@@ -50,6 +50,29 @@ class Layout:
     outlines: Any
     """Each raster's edge in longitude and latitude."""
 
+    @cached_property
+    def boxes(self) -> Any:
+        """A tree of the rasters' bounds, and of the same a turn to the west and to the east."""
+        west, south, east, north = shapely.bounds(self.outlines).T
+        # They are only a filter, so they get slack for edges that curve in degrees.
+        slack = 0.01 * np.maximum(east - west, north - south) + 1e-5
+        turns = np.array([[0.0], [-360.0], [360.0]])
+        boxes = shapely.box(
+            west + turns - slack, south - slack, east + turns + slack, north + slack
+        )
+        return shapely.STRtree(boxes.ravel())
+
+    @cached_property
+    def overlapped(self) -> Any:
+        """Which rasters share pixels with another on their lattice."""
+        boxes = shapely.box(*(self.corner + 0.25).T, *(self.corner + self.size - 0.25).T)
+        result = np.zeros(len(boxes), bool)
+        for own in groups_of(self.lattice_of):
+            if len(own) > 1:
+                i, j = shapely.STRtree(boxes[own]).query(boxes[own])
+                result[own[i[i != j]]] = True
+        return result
+
 
 @dataclass(frozen=True)
 class Mosaic:
@@ -57,6 +80,8 @@ class Mosaic:
 
     rasters: tuple[Raster, ...]
     white_level: float | None = None
+    unreadable: tuple[str, ...] = ()
+    """Files that were left out, since not even their place can be read."""
 
     @property
     def files(self) -> list[str]:
@@ -65,10 +90,7 @@ class Mosaic:
     @cached_property
     def names(self) -> list[str]:
         """File names, with just enough folders to tell them apart, and no URL's credentials."""
-        parts = [
-            PurePath(path.split("?")[0].rsplit("@")[-1] if is_url(path) else path).parts
-            for path in (raster.path for raster in self.rasters)
-        ]
+        parts = [PurePath(without_secrets(raster.path)).parts for raster in self.rasters]
         depth = 1
         while len({path[-depth:] for path in parts}) < len(set(parts)):
             depth += 1
@@ -77,6 +99,11 @@ class Mosaic:
     @cached_property
     def layout(self) -> Layout:
         return _lay_out(self.rasters)
+
+    @cached_property
+    def middle_x(self) -> Floats:
+        """Each raster's middle, in its own coordinates."""
+        return np.array([r.transform.c + r.transform.a * r.width / 2 for r in self.rasters])
 
     def whites(self, trained: Mapping[str, float]) -> list[float]:
         if self.white_level:
@@ -90,13 +117,33 @@ def open_mosaic(
     bands: Sequence[int] | None = None,
     white_level: float | None = None,
     suffixes: Set[str] = RASTER_SUFFIXES,
+    forgiving: bool = False,
 ) -> Mosaic:
-    """Read the headers of every raster named. The gates then say whether they are usable."""
+    """Read the headers of every raster named. The gates then say whether they are usable.
+
+    If ``forgiving``, a damaged file among sound ones is left out and listed as unreadable.
+    """
     paths = find_rasters(as_list(sources), suffixes)
-    chosen = tuple(bands) if bands else None
-    with quiet_about_georeferencing(), ThreadPoolExecutor(core_count()) as pool:
-        rasters = tuple(pool.map(lambda path: read_header(path, assume_crs, chosen), paths))
-    return Mosaic(rasters, white_level)
+
+    def header(path: str) -> Raster | DamagedRaster:
+        try:
+            return read_header(path, assume_crs, tuple(bands) if bands else None)
+        except DamagedRaster as error:
+            return error
+
+    with quiet_about_georeferencing():
+        found = list(ahead(header, paths, WAITING_THREADS if any(map(is_url, paths)) else None))
+    rasters = tuple(each for each in found if isinstance(each, Raster))
+    errors = {p: e for p, e in zip(paths, found, strict=True) if isinstance(e, DamagedRaster)}
+    if errors and not (forgiving and rasters):
+        raise next(iter(errors.values()))
+    return Mosaic(rasters, white_level, tuple(errors))
+
+
+def groups_of(keys: Ints) -> list[Ints]:
+    """The positions that hold each value."""
+    order = np.argsort(keys, kind="stable")
+    return np.split(order, np.flatnonzero(np.diff(keys[order])) + 1) if len(keys) else []
 
 
 def as_list(sources: StrPath | Sequence[StrPath]) -> list[str]:

@@ -50,7 +50,7 @@ def ground_places(to_ground: Floats, shape: tuple[int, ...]) -> Floats:
     return np.asarray(across * np.arange(shape[1]) + down * np.arange(shape[0])[:, None] + start)
 
 
-def height_cells(mosaic: Mosaic, units: str | None) -> Cells:
+def height_cells(mosaic: Mosaic, units: str | None, forgiving: bool) -> Cells:
     rasters = mosaic.rasters
     kinds = {(r.unit, r.crs): r.path for r in rasters}
     factors = {
@@ -68,7 +68,7 @@ def height_cells(mosaic: Mosaic, units: str | None) -> Cells:
             np.float32
         )
 
-    return Cells(rasters, convert, np.array(np.nan, np.float32))
+    return Cells(rasters, convert, np.array(np.nan, np.float32), forgiving)
 
 
 class Patches:
@@ -124,5 +124,5 @@ class Patches:
         high = np.ceil(origin + np.maximum(across, 0) + np.maximum(down, 0)).astype(int)
         linear = np.diag(sides * (1, -1)) @ np.linalg.inv(np.column_stack([across, down]))
         start = linear @ (low + 0.5 - origin) + sides * (-0.5, 0.5)
-        heights = self._cells.window(raster, shrink, low, high - low)
+        heights = self._cells.window(raster, shrink, low.tolist(), (high - low).tolist())
         return Patch(heights, np.column_stack([linear, start]), raster)

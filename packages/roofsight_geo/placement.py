@@ -1,16 +1,20 @@
 """Work out, for all buildings at once, which rasters each chip touches and where."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import shapely
 
+from roofsight_core.threads import slices
 from roofsight_geo.crs import Floats, Ints
 from roofsight_geo.footprints import Footprints
-from roofsight_geo.mosaic import Mosaic
+from roofsight_geo.mosaic import Mosaic, groups_of
 
 _PANEL_PX = 8192
 _BAND_PX = 256
+_AT_ONCE = 50_000
 
 
 @dataclass(frozen=True)
@@ -23,40 +27,44 @@ class Placements:
     """(pairs, 3, 2): the chip's top left corner, then its two sides, in the lattice's pixels."""
 
     def pairs_of(self, building: int) -> list[int]:
-        return list(range(*np.searchsorted(self.building, (building, building + 1))))
+        return list(range(*self.building.searchsorted((building, building + 1))))
+
+    def bounds(self, shrink: Any, corner: Any) -> tuple[Floats, Floats, Floats]:
+        """Each frame in coarser pixels from a raster's ``corner``, and its least and greatest."""
+        frame = self.frame / shrink[:, None, None]
+        frame[:, 0] -= corner / shrink[:, None]
+        origin, sides = frame[:, 0], frame[:, 1:]
+        low = origin + np.minimum(sides[:, 0], 0) + np.minimum(sides[:, 1], 0)
+        return frame, low, origin + np.maximum(sides[:, 0], 0) + np.maximum(sides[:, 1], 0)
 
 
 def place_chips(mosaic: Mosaic, footprints: Footprints, scale: float) -> Placements:
+    def part(rows: slice) -> tuple[Ints, Ints, Floats]:
+        building, raster, frame = _place(mosaic, footprints[rows].corners(scale))
+        return building + rows.start, raster, frame
+
+    parts = map(part, slices(max(len(footprints), 1), _AT_ONCE))
+    return Placements(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+def _place(mosaic: Mosaic, corners: Floats) -> tuple[Ints, Ints, Floats]:
     layout = mosaic.layout
-    # The outlines are only a filter, so they get slack for edges that curve in degrees.
-    west, south, east, north = shapely.bounds(layout.outlines).T
-    slack = 0.01 * np.maximum(east - west, north - south) + 1e-5
-    turns = np.repeat([0.0, -360.0, 360.0], len(west))
-    west, south, east, north, slack = (np.tile(v, 3) for v in (west, south, east, north, slack))
-    tree = shapely.STRtree(
-        shapely.box(west + turns - slack, south - slack, east + turns + slack, north + slack)
-    )
-    building, raster = tree.query(footprints.rectangles(scale))
+    building, raster = layout.boxes.query(shapely.box(*corners.min(1).T, *corners.max(1).T))
     raster %= len(mosaic.rasters)
     order = np.lexsort((-raster, building))
     building, raster = building[order], raster[order]
 
-    corners = footprints.corners(scale)
-    own_x = np.array([r.transform.c + r.transform.a * r.width / 2 for r in mosaic.rasters])
     pixels = np.empty((len(building), 4, 2))
-    lattice = layout.lattice_of[raster]
-    by_lattice = np.argsort(lattice, kind="stable")
-    for pairs in np.split(by_lattice, np.flatnonzero(np.diff(lattice[by_lattice])) + 1):
-        if len(pairs):
-            grid = layout.lattices[lattice[pairs[0]]]
-            pixels[pairs] = grid.pixels(corners[building[pairs]], own_x[raster[pairs]])
+    for pairs in groups_of(layout.lattice_of[raster]):
+        grid = layout.lattices[layout.lattice_of[raster[pairs[0]]]]
+        pixels[pairs] = grid.pixels(corners[building[pairs]], mosaic.middle_x[raster[pairs]])
 
     # Two pixels of slack bring in the neighbour that interpolation reaches into.
     start, end = layout.corner[raster] - 2, layout.corner[raster] + layout.size[raster] + 2
     touch = ((pixels.max(axis=1) > start) & (pixels.min(axis=1) < end)).all(axis=1)
     frame = pixels[touch][:, [0, 1, 3]]
     frame[:, 1:] -= frame[:, :1]
-    return Placements(building[touch], raster[touch], frame)
+    return building[touch], raster[touch], frame
 
 
 def reading_order(mosaic: Mosaic, placements: Placements) -> Ints:
@@ -68,3 +76,18 @@ def reading_order(mosaic: Mosaic, placements: Placements) -> Ints:
     panel = np.array([np.inf if r.block[1] > _PANEL_PX else _PANEL_PX for r in mosaic.rasters])
     keys = (x, y // _BAND_PX, np.floor(x / panel[raster]), mosaic.layout.lattice_of[raster])
     return np.asarray(buildings[np.lexsort(keys)])
+
+
+def touching(
+    mosaic: Mosaic, footprints: Footprints, blocks: Mapping[int, Sequence[Sequence[int]]]
+) -> Ints:
+    """For each footprint, a raster on one of whose ``blocks`` it lies, or -1."""
+    result, placements = np.full(len(footprints), -1), place_chips(mosaic, footprints, 1.0)
+    for pairs in groups_of(placements.raster):
+        if boxes := blocks.get(raster := int(placements.raster[pairs[0]])):
+            frame = placements.frame[pairs]
+            ring = frame[:, :1] + np.array([[0, 0], [1, 0], [1, 1], [0, 1]]) @ frame[:, 1:]
+            rectangles = shapely.polygons(ring - mosaic.layout.corner[raster])
+            tree = shapely.STRtree(shapely.box(*np.array(list(boxes)).T))
+            result[placements.building[pairs[tree.query(rectangles, "intersects")[0]]]] = raster
+    return result

@@ -7,15 +7,18 @@ stretched bytes. So the level is measured, once for all the files that share a s
 import math
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, suppress
+from itertools import product
 from typing import Any
 
 import numpy as np
-import rasterio
 from numpy.typing import NDArray
 from rasterio.windows import Window
 
 from roofsight_core.machine import core_count
-from roofsight_geo.raster import Raster, read_pixels, reading
+from roofsight_geo.access import DamagedRaster
+from roofsight_geo.open_files import OpenFiles
+from roofsight_geo.raster import Raster
 
 _FULL_SCALES = (1, 100, 255, 1023, 2047, 4095, 10000, 16383, 32767, 65535)
 _BRIGHT_PERCENTILE = 99.9
@@ -71,13 +74,13 @@ def _share_a_scale(samples: Mapping[int, NDArray[Any]]) -> list[list[int]]:
 
 def _sample(raster: Raster) -> NDArray[Any]:
     """Positive values from windows spread over the raster, more of them if the first are blank."""
-    with reading(raster.path), rasterio.open(raster.path) as dataset:
+    size = min(_PROBE_PX, raster.width), min(_PROBE_PX, raster.height)
+    with closing(OpenFiles()) as files:
         for most in (6, 48):
-            found = []
-            for top in _starts(raster.height, most):
-                for left in _starts(raster.width, most):
-                    size = min(_PROBE_PX, raster.width), min(_PROBE_PX, raster.height)
-                    values, valid = read_pixels(dataset, raster, Window(left, top, *size))
+            found = [np.zeros(0, np.float32)]
+            for top, left in product(_starts(raster.height, most), _starts(raster.width, most)):
+                with suppress(DamagedRaster):  # It is reported where a building needs it.
+                    values, valid = files.read(raster, Window(left, top, *size))
                     brightest = values.max(axis=0)
                     lit = brightest[(brightest > 0) & (True if valid is None else valid)]
                     found.append(lit[:: lit.size // _VALUES_PER_PROBE + 1].astype(np.float32))

@@ -11,10 +11,11 @@ import numpy as np
 import rasterio
 from numpy.typing import NDArray
 from rasterio.enums import ColorInterp, MaskFlags, Resampling
-from rasterio.errors import NotGeoreferencedWarning, RasterioError
+from rasterio.errors import NotGeoreferencedWarning
 from rasterio.windows import Window
 
 from roofsight_core.errors import InputError
+from roofsight_geo.access import from_raster
 from roofsight_geo.crs import (
     LONLAT,
     Floats,
@@ -57,6 +58,16 @@ class Raster:
     def is_eight_bit(self) -> bool:
         return self.dtype == "uint8" or self.palette is not None
 
+    @property
+    def meaning(self) -> str:
+        """What its header, or a sidecar, says of the values."""
+        return str((self.bands, self.mask, self.nodata, self.scale, self.offset, self.unit))
+
+    @property
+    def sources(self) -> list[str]:
+        """Its own name first, then those of its other files."""
+        return [self.path, *self.files[1:]]
+
     def lonlat(self, pixels: Floats) -> Floats:
         a, b, c, d, e, f = self.transform[:6]
         return reproject(pixels @ np.array([[a, d], [b, e]]) + (c, f), self.crs, LONLAT)
@@ -70,27 +81,12 @@ class Raster:
         return float(np.linalg.norm(offsets_in_metres(points[1:], points[0]), axis=1).max())
 
 
-@contextmanager
-def reading(path: str) -> Iterator[None]:
-    """GDAL's settings for a read, with its failures put in the user's terms."""
-    try:
-        with rasterio.Env(
-            GDAL_CACHEMAX=64 << 20,
-            GDAL_DISABLE_READDIR_ON_OPEN="TRUE",  # Or each of n tiles lists all n.
-            GDAL_ERROR_ON_LIBJPEG_WARNING="TRUE",  # Or a truncated JPEG reads as grey.
-            GDAL_HTTP_MAX_RETRY=4,
-            GDAL_HTTP_RETRY_DELAY=1,
-        ):
-            yield
-    except RasterioError as error:
-        raise InputError(
-            f"Cannot read {path} as a raster: {error.__cause__ or error} "
-            "If the file is damaged or incomplete, copy it again or leave it out."
-        ) from error
-
-
 def read_header(path: str, assume_crs: str | None, bands: tuple[int, ...] | None) -> Raster:
-    with reading(path), rasterio.open(path) as dataset:
+    return from_raster([path], lambda: _header(path, assume_crs, bands))
+
+
+def _header(path: str, assume_crs: str | None, bands: tuple[int, ...] | None) -> Raster:
+    with rasterio.open(path) as dataset:
         if dataset.count == 0:
             raise InputError(f"{path} holds no single image. Export the one wanted as a GeoTIFF.")
         roles = dataset.colorinterp

@@ -4,6 +4,7 @@ import os
 import weakref
 from contextlib import ExitStack
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Annotated, Any, Self
@@ -17,7 +18,7 @@ from roofsight_geo.sources import (
     POINT_SUFFIXES,
     RASTER_SUFFIXES,
     find_rasters,
-    is_url,
+    located,
 )
 
 IMAGE, HEIGHTS = "image", "heights"
@@ -48,11 +49,11 @@ class Locations(Strict):
     def located(self) -> dict[str, list[str]]:
         return {kind: getattr(self, kind) for kind in KINDS if getattr(self, kind)}
 
-    def relocated(self, base: Path, located: dict[str, list[str]] | None = None) -> Self:
-        """With its paths, or those of ``located``, taken from the folder ``base``."""
+    def relocated(self, base: Path, others: dict[str, list[str]] | None = None) -> Self:
+        """With its paths, or else ``others``, taken from the folder ``base``."""
         update = {
-            kind: [path if is_url(path) else str(base / Path(path).expanduser()) for path in paths]
-            for kind, paths in (located or self.located).items()
+            kind: [located(path, base) for path in paths]
+            for kind, paths in (others or self.located).items()
         }
         return self.model_copy(update=update)
 
@@ -110,29 +111,30 @@ class Rasters:
         return [Path(os.path.commonpath(self.heights.clouds)).name] * len(self.main.rasters)
 
     @property
+    def mosaics(self) -> list[Mosaic]:
+        heights = (self.heights.surface, self.heights.terrain) if self.heights else ()
+        return [mosaic for mosaic in (self.image, *heights) if mosaic]
+
+    @property
     def files(self) -> list[str]:
-        heights = self.heights
-        mosaics = [self.image, *((heights.surface, heights.terrain) if heights else ())]
-        return [*(f for m in mosaics if m for f in m.files), *(heights.clouds if heights else ())]
+        clouds = self.heights.clouds if self.heights else ()
+        return [*(f for m in self.mosaics for f in (*m.files, *m.unreadable)), *clouds]
 
 
-def open_rasters(options: RasterOptions, cache: Path | None = None) -> Rasters:
+def open_rasters(
+    options: RasterOptions, cache: Path | None = None, forgiving: bool = False
+) -> Rasters:
     """Read the headers. Point clouds are gridded into ``cache``, or else a temporary folder."""
-    crs = options.assume_crs
-    image = (
-        open_mosaic(options.image, crs, options.bands, options.white_level)
-        if options.image
-        else None
-    )
-    heights = None
+    opened = partial(open_mosaic, assume_crs=options.assume_crs, forgiving=forgiving)
+    image = heights = None
+    if options.image:
+        image = opened(options.image, bands=options.bands, white_level=options.white_level)
     if options.points:
         heights = _gridded(options, cache)
     elif options.dsm or options.ndsm:
-        terrain = (
-            open_mosaic(options.dtm, crs, (1,), suffixes=HEIGHT_SUFFIXES) if options.dtm else None
-        )
-        surface = open_mosaic(options.dsm or options.ndsm, crs, (1,), suffixes=HEIGHT_SUFFIXES)
-        heights = Heights(surface, terrain, bool(options.ndsm), options.height_units)
+        opened = partial(opened, bands=(1,), suffixes=HEIGHT_SUFFIXES)
+        surface, terrain = opened(options.dsm or options.ndsm), options.dtm and opened(options.dtm)
+        heights = Heights(surface, terrain or None, bool(options.ndsm), options.height_units)
     return Rasters(image, heights, options.shift)
 
 

@@ -20,6 +20,16 @@ def is_url(source: StrPath) -> bool:
     return bool(re.match(r"[a-z][a-z0-9+]+://|/vsi", os.fspath(source)))
 
 
+def without_secrets(text: str) -> str:
+    """With no password or signature left in any URL."""
+    return re.sub(r"(://[^\s?]*)\?[^\s'\"]*", r"\1", re.sub(r"(?<=://)[^/\s]*@", "", text))
+
+
+def located(source: str, base: Path) -> str:
+    """A URL as it is, and a path as seen from the folder ``base``."""
+    return source if is_url(source) else str(base / Path(source).expanduser())
+
+
 def find_rasters(sources: Sequence[StrPath], suffixes: Set[str] = RASTER_SUFFIXES) -> list[str]:
     """The files in the order given; within a folder or glob, by name with numbers counted."""
     found: dict[str, None] = {}

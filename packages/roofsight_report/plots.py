@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from roofsight_metrics.calibration import Promise, reliability
 from roofsight_metrics.scores import Scores
 from roofsight_report.figures import picture
 
@@ -25,6 +26,30 @@ def plot_confusion(scores: Mapping[str, Scores], path: Path) -> None:
             axes.set_xticks(range(len(counts)), target.classes, rotation=35, ha="right")
             axes.set_yticks(range(len(counts)), target.classes)
             axes.set(title=f"{name}: test buildings", xlabel="predicted", ylabel="labelled")
+
+
+def plot_calibration(answers: Any, promises: Mapping[str, Promise | None], path: Path) -> None:
+    """From rows of ``target``, ``label``, ``predicted`` and ``confidence``."""
+    targets = answers.groupby("target", sort=False)
+    with picture(path, 9, 3.6 * len(targets)) as figure:
+        panels = figure.subplots(len(targets), 2, squeeze=False)
+        for (left, right), (name, rows) in zip(panels, targets, strict=True):
+            rows = rows.sort_values("confidence", ascending=False)
+            confidence, hits = rows.confidence.to_numpy(), (rows.label == rows.predicted).to_numpy()
+            stated, met, count = reliability(confidence, hits).T
+            left.plot([0, 1], [0, 1], color="grey", linewidth=1)
+            left.scatter(stated, met, 15 + 300 * count / count.sum(), zorder=3, clip_on=False)
+            left.set(title=f"{name}: reliability", xlabel="confidence", ylabel="share right")
+            left.set(xlim=(min(stated.min() - 0.05, 0.5), 1), ylim=(min(met.min() - 0.05, 0.5), 1))
+            kept = np.arange(len(rows)) + 1
+            right.plot(kept / len(rows), hits.cumsum() / kept)
+            if promise := promises[name]:
+                share = np.mean(confidence >= promise.threshold)
+                right.axhline(promise.accuracy, color="grey", linewidth=1, label="accuracy wanted")
+                right.axvline(share, color="grey", linestyle=":", label="threshold")
+                right.legend(frameon=False, loc="lower left")
+            right.set(title=f"{name}: accuracy against coverage", xlim=(0, 1.01))
+            right.set(xlabel="share of buildings kept, the surest first", ylabel="share right")
 
 
 def plot_curves(history: Any, path: Path) -> None:

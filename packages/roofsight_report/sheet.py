@@ -42,7 +42,7 @@ def view_buildings(
             footprints.outlines[row],
             span[row],
         )
-        for chips in cut_chips(rasters, upright, [view], levels)
+        for chips in cut_chips(rasters, upright, [view], levels, forgiving=True)
         for row, pixels, seen in zip(chips.rows, chips.inputs[view.name], chips.seen, strict=True)
         if seen >= LEAST_SEEN
     ]

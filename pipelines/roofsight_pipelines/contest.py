@@ -19,7 +19,7 @@ from roofsight_pipelines.project import Project
 from roofsight_pipelines.tables import PLACE, labels_of, with_labels
 from roofsight_pipelines.testing import predict_buildings
 from roofsight_serving.bundle import Bundle
-from roofsight_serving.runtime import load_network
+from roofsight_serving.runtime import Network
 
 FROZEN, CURRENT = "frozen", "current"
 
@@ -27,6 +27,7 @@ FROZEN, CURRENT = "frozen", "current"
 @dataclass(frozen=True)
 class Contestant:
     bundle: Bundle
+    network: Network
     learned: Any
     """The buildings that it trained or was calibrated on."""
 
@@ -84,10 +85,8 @@ def hold_contest(
     distinct = everyone.iloc[np.unique(codes, return_index=True)[1]].reset_index(drop=True)
 
     def predict(contestant: Contestant) -> Any:
-        bundle = contestant.bundle
-        columns = predict_buildings(
-            project, bundle.manifest, load_network(bundle, "auto"), distinct
-        )
+        manifest = contestant.bundle.manifest
+        columns = predict_buildings(project, manifest, contestant.network, distinct)
         return columns.iloc[codes].set_axis(everyone.index)
 
     new, old = predict(challenger), predict(champion) if champion else None

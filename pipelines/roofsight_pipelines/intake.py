@@ -16,7 +16,7 @@ from roofsight_geo.layer_files import write_layer
 from roofsight_geo.layers import Layer
 from roofsight_geo.mosaic import open_mosaic
 from roofsight_geo.rasters import KINDS, open_rasters
-from roofsight_geo.sources import find_rasters, is_url
+from roofsight_geo.sources import find_rasters, is_url, without_secrets
 from roofsight_pipelines import surveys
 from roofsight_pipelines.annotations import merge_batches, read_batches
 from roofsight_pipelines.ledger import extended_ledger, write_ledger
@@ -144,7 +144,7 @@ def _as_recorded(project: Project, name: str, survey: Survey) -> Survey:
 
     def recorded(source: str) -> str:
         if is_url(source):
-            return re.sub(r"(?<=://)[^/]*@|\?.*", "", source)
+            return without_secrets(source)
         path = Path(source).expanduser().absolute()
         path = path.parent.resolve() / path.name
         return (

@@ -1,4 +1,4 @@
-"""The schema of params.yaml. Its defaults and their comments are in the file itself."""
+"""The schema of params.yaml. A key has a default here only if some projects' files lack it."""
 
 from collections.abc import Callable
 from typing import Annotated, Any, Literal, Self
@@ -112,6 +112,14 @@ class Fusion(Section):
     stale: Share
 
 
+class Calibration(Section):
+    accuracy: float = Field(default=0.95, ge=0.5, lt=1)
+
+
+class Export(Section):
+    precisions: list[Literal["int8", "float16"]] = ["int8", "float16"]  # noqa: RUF012
+
+
 class Promotion(Section):
     min_f1: Share
     min_kappa: float = Field(ge=-1, le=1)
@@ -138,6 +146,7 @@ class Job(RasterOptions):
     """The options of ``score``."""
 
     footprints: str
+    accept_drift: bool = False
 
 
 class Scoring(Section):
@@ -158,6 +167,8 @@ class Params(Section):
     train: Train
     tune: Tune
     fusion: Fusion
+    calibration: Calibration = Calibration()
+    export: Export = Export()
     promotion: Promotion
     machine: Machine
     tracking: Tracking
@@ -172,7 +183,7 @@ class Params(Section):
     def recipe(self) -> dict[str, Any]:
         """The settings that shape a model, under dotted keys."""
         sections = self.model_dump(
-            include={"labels", "gate", "split", "chips", "train", "tune", "fusion"}
+            include={"labels", "gate", "split", "chips", "train", "tune", "fusion", "calibration"}
         )
         flat = {f"{s}.{key}": value for s, keys in sections.items() for key, value in keys.items()}
         return {"task": self.task, "preset": self.preset, "relabel": self.relabel, **flat}

@@ -69,9 +69,9 @@ def rehearse(project: Project, store: Store) -> Decision:
     name = project.params.name
     champion = current_champion(store, name)
     learned = read_table((project / files.FOOTPRINTS).read_bytes())
-    evidence, _ = _weigh(
-        project, store, Contestant(open_bundle(project / files.BUNDLE), learned), champion, False
-    )
+    bundle = open_bundle(project / files.BUNDLE)
+    challenger = Contestant(bundle, load_network(bundle, "auto"), learned)
+    evidence, _ = _weigh(project, store, challenger, champion, False)
     outcome = "would pass" if evidence["verdict"] == "no worse" else "refused"
     basics = {
         "name": name,
@@ -82,12 +82,10 @@ def rehearse(project: Project, store: Store) -> Decision:
     return Decision.model_validate(basics | evidence)
 
 
-def crown_first(project: Project, store: Store, version: Version, decision: Decision) -> bool:
+def crown_first(project: Project, store: Store, version: Version, decision: Decision) -> None:
     """With no champion to compare, the floors on the bundle's own test figures decide."""
     run = record(store, decision, read_table((project / files.TEST).read_bytes()))
-    stands = throne.crown(store, version, None, run)
-    close_decision(store, run, stands)
-    return stands
+    close_decision(store, run, throne.crown(store, version, None, run))
 
 
 def roll_back(store: Store, name: str, reason: str | None) -> Decision:
@@ -141,11 +139,10 @@ class _Unsound(Exception):
 def _contestant(store: Store, version: Version) -> Contestant:
     try:
         bundle = fetch_bundle(store, version)
-        bundle.verify()
-        load_network(bundle, "auto")
+        network = load_network(bundle, "auto")
     except InputError as error:
         raise _Unsound(f"version {version.number} does not verify: {error}") from error
-    return Contestant(bundle, _logged(store, version, files.FOOTPRINTS))
+    return Contestant(bundle, network, _logged(store, version, files.FOOTPRINTS))
 
 
 def _logged(store: Store, version: Version, file: str) -> Any:

@@ -9,8 +9,10 @@ from roofsight_core.errors import InputError
 from roofsight_geo.footprints import measure_footprints
 from roofsight_pipelines.project import Project
 from roofsight_pipelines.surveys import open_survey, read_catalogue
-from roofsight_serving.engine import score_footprints
+from roofsight_serving.engine import Execution, Local
+from roofsight_serving.fitting import rasters_for, whites_for
 from roofsight_serving.manifest import Manifest
+from roofsight_serving.roofs import RoofJob, score_footprints
 from roofsight_serving.runtime import Network
 
 
@@ -28,6 +30,9 @@ def predict_buildings(
         rasters = (
             rasters if heights and manifest.inputs.reads_heights else replace(rasters, heights=None)
         )
-        columns = score_footprints(manifest, network, rasters, measure_footprints(rows.geometry))
+        rasters = rasters_for(manifest.inputs, rasters)
+        job = RoofJob(rasters, manifest.inputs.views, whites_for(manifest.inputs, rasters))
+        strictly = Execution(Local(network), most_damage=None)
+        columns = score_footprints(manifest, job, measure_footprints(rows.geometry), strictly)
         parts.append(pd.DataFrame(columns).set_axis(rows.index))
     return pd.concat(parts).loc[roofs.index]

@@ -1,102 +1,115 @@
-"""Score footprints: chips stream from the cutter's threads through the network."""
+"""Run a job shard by shard, on this machine or a cluster, and never the same shard twice."""
 
-from collections.abc import Callable, Sequence
-from contextlib import closing
-from dataclasses import replace
-from typing import Any
+import itertools
+import secrets
+from collections.abc import Callable, Generator, Iterable, Sequence
+from contextlib import AbstractContextManager, closing
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Protocol
 
-import numpy as np
-import pandas as pd
-
+from roofsight_core.digests import data_digest
 from roofsight_core.errors import InputError
-from roofsight_core.progress import counted, note, progress_bar
-from roofsight_geo import inventory
-from roofsight_geo.cutter import LEAST_SEEN
-from roofsight_geo.footprints import Footprints
-from roofsight_geo.grid import block_names
-from roofsight_geo.rasters import HEIGHTS, IMAGE, Rasters
-from roofsight_geo.reading import HAS_HEIGHTS, Chips, cut_chips
-from roofsight_geo.roof_form import MEASURES
-from roofsight_geo.views import View
-from roofsight_serving.manifest import Inputs, Manifest
-from roofsight_serving.runtime import Network
+from roofsight_core.progress import note, progress_bar
+from roofsight_core.threads import ahead
+from roofsight_core.version import __version__
+from roofsight_geo.rasters import Rasters
+from roofsight_geo.versions import raster_versions
+from roofsight_serving.damage import DAMAGED, MOST_DAMAGE
+from roofsight_serving.runtime import Arrays, Network, joined
+from roofsight_serving.shards import open_shards
+
+Piece = Callable[[], Arrays]
+"""One thread's share of a shard. The pieces' arrays, end to end, are the shard's."""
+Finished = Generator[tuple[int, Arrays], None, None]
 
 
-def rasters_for(inputs: Inputs, rasters: Rasters) -> Rasters:
-    """What a model reads of these rasters, provided that they hold what it needs."""
-    if inputs.needs == IMAGE and rasters.image is None:
-        raise InputError("This model judges imagery. Give it with --image.")
-    if inputs.needs == HEIGHTS and rasters.heights is None:
-        raise InputError("This model judges heights. Give them with --dsm, --ndsm or --points.")
-    return rasters if inputs.needs == IMAGE else replace(rasters, image=None)
+class Job(Protocol):
+    """What a task does to a shard. It is plain data, and travels to a cluster's workers."""
+
+    @property
+    def rasters(self) -> Rasters: ...
+
+    def open(self, network: Any) -> AbstractContextManager[Callable[[Any], list[Piece]]]: ...
 
 
-def score_footprints(
-    manifest: Manifest, network: Network, rasters: Rasters, footprints: Footprints
-) -> dict[str, Any]:
-    """The inventory's columns, with one row for each footprint."""
-    inputs, count = manifest.inputs, len(footprints)
-    rasters, whites = rasters_for(inputs, rasters), []
-    if image := rasters.image:
-        whites = image.whites(inputs.white_levels)
-        if deep := {w for r, w in zip(image.rasters, whites, strict=True) if not r.is_eight_bit}:
-            levels = " or ".join(f"{level:g}" for level in sorted(deep))
-            note(f"Reading a pixel value of {levels} as white; --white-level sets another.")
-    probabilities = np.full((count, sum(map(len, manifest.classes.values()))), np.nan)
-    lacks_heights = np.zeros(count, bool)
+class Runner(Protocol):
+    @property
+    def arithmetic(self) -> str:
+        """The device and the precision."""
 
-    def judge(chips: Chips, judged: Any) -> None:
-        probabilities[chips.rows[judged]] = network(
-            {name: a[judged] for name, a in chips.inputs.items()}
+    def run(self, job: Job, shards: Iterable[tuple[int, Any]]) -> Finished: ...
+
+
+@dataclass(frozen=True)
+class Local:
+    """Each thread cuts a piece and then judges it, so no core waits for another."""
+
+    network: Network | None
+    threads: int | None = None
+
+    @property
+    def arithmetic(self) -> str:
+        return f"{self.network.device}, {self.network.precision}" if self.network else ""
+
+    def run(self, job: Job, shards: Iterable[tuple[int, Any]]) -> Finished:
+        with job.open(self.network) as split:
+            pieces = ((number, piece) for number, shard in shards for piece in split(shard))
+            with closing(ahead(lambda each: (each[0], each[1]()), pieces, self.threads)) as done:
+                for number, parts in itertools.groupby(done, key=lambda each: each[0]):
+                    yield number, joined([arrays for _, arrays in parts])
+
+
+@dataclass(frozen=True)
+class Execution:
+    """How a job is run. None of it changes an answer, except for the runner's precision."""
+
+    runner: Runner
+    workplace: Path | None = None
+    """Where shards are committed."""
+    shard_size: int | None = None
+    most_damage: float | None = MOST_DAMAGE
+    """With None, the first damaged block is an error."""
+
+
+def run_shards(
+    job: Job,
+    shards: Sequence[Any],
+    shard_at: Callable[[Any], Any],
+    identity: object,
+    execution: Execution,
+    unit: tuple[str, Callable[[Any], int]],
+) -> Finished:
+    """Yield each shard's number and arrays, in any order.
+
+    ``shard_at`` makes what the job is given for a shard, and ``unit`` names and counts its work.
+    ``identity`` is plain data for all that decides the arrays, beside the rasters and the runner.
+    """
+    store, versions, sizes = None, None, list(map(unit[1], shards))
+    if execution.workplace:
+        if (versions := raster_versions(job.rasters)) is None:
+            note("A server does not tell its rasters' versions, so this job cannot be resumed.")
+        heights = job.rasters.heights
+        how = [job.rasters.shift, heights and (heights.above_ground, heights.units), sizes]
+        key = [__version__, identity, execution.runner.arithmetic, how]
+        store = open_shards(
+            execution.workplace, data_digest([key, versions or secrets.token_hex()])
         )
-        if inputs.reads_heights:
-            lacks_heights[chips.rows[judged]] = chips.inputs[HAS_HEIGHTS][judged] == 0
-
-    columns = _survey(rasters, footprints, inputs.views, whites, network.batch, judge)
-    if rasters.heights and lacks_heights.any():
-        note(
-            f"Imagery alone judged {counted(int(lacks_heights.sum()), 'building')} without heights."
-        )
-    blocks = pd.Index(block_names(footprints.centre, manifest.seen.block_m))
-    return {
-        **inventory.prediction_columns(manifest.classes, probabilities),
-        **columns,
-        inventory.SEEN: blocks.isin(manifest.seen.blocks),
-        inventory.MODEL: np.full(count, manifest.label, object),
-    }
-
-
-def measure_roofs(rasters: Rasters, footprints: Footprints) -> dict[str, Any]:
-    """Each roof's height, slope and true area, with its status. No model is needed."""
-    return _survey(replace(rasters, image=None), footprints, [], [], 64, lambda chips, judged: None)
-
-
-def _survey(
-    rasters: Rasters,
-    footprints: Footprints,
-    views: Sequence[View],
-    whites: Sequence[float],
-    batch: int,
-    judge: Callable[[Chips, Any], None],
-) -> dict[str, Any]:
-    count, names = len(footprints), np.array(rasters.names, object)
-    seen, source = np.zeros(count), np.full(count, None, object)
-    measures = np.full((count, len(MEASURES)), np.nan)
-    batches = cut_chips(rasters, footprints, views, whites, batch=batch)
-    with closing(batches), progress_bar("Scoring", count, "buildings") as bar:
-        for chips in batches:
-            seen[chips.rows] = chips.seen
-            if (judged := chips.seen >= LEAST_SEEN).any():
-                judge(chips, judged)
-                source[chips.rows[judged]] = names[chips.raster[judged]]
-            if chips.heights:
-                measured = chips.heights.seen >= LEAST_SEEN
-                measures[chips.rows[measured]] = chips.heights.measures[measured]
-            bar.update(len(chips.rows))
-        bar.update(count - bar.n)
-    return (
-        dict(zip(MEASURES, measures.clip(0).round(2).T, strict=True)) if rasters.heights else {}
-    ) | {
-        inventory.STATUS: inventory.statuses(footprints.usable, seen),
-        inventory.SOURCE: pd.array(source, dtype="string"),
-    }
+    left = []
+    for number in range(len(shards)):
+        if store and (arrays := store.load(number)) is not None:
+            yield number, arrays
+        else:
+            left.append(number)
+    if done := sum(sizes) - sum(sizes[number] for number in left):
+        note(f"Resuming: {done:,} of {sum(sizes):,} {unit[0]} are done already.")
+    finished = execution.runner.run(job, ((number, shard_at(shards[number])) for number in left))
+    with closing(finished), progress_bar("Scoring", sum(sizes), unit[0], done) as bar:
+        for number, arrays in finished:
+            # What looks like damage may be a drive's passing fault, so it is never taken as final.
+            if store and (arrays[DAMAGED] < 0).all():
+                store.commit(number, arrays)
+            bar.update(sizes[number])
+            yield number, arrays
+    if versions and raster_versions(job.rasters) not in (versions, None):
+        raise InputError("The rasters changed while they were scored. Run the command again.")

@@ -1,20 +1,29 @@
 """What a bundle says about itself."""
 
+from collections.abc import Mapping
 from typing import Annotated, Any, Literal
 
+import numpy as np
 from pydantic import Field
 
 from roofsight_core.digests import data_digest
 from roofsight_core.documents import Strict
+from roofsight_geo.inventory import CONFIDENCE
 from roofsight_geo.rasters import HEIGHTS, IMAGE
 from roofsight_geo.views import View
+from roofsight_metrics.calibration import Promise
 
-CLASSIFIER, FLOAT32 = "classifier", "float32"
+FLOAT32, FLOAT16, INT8 = "float32", "float16", "int8"
+PROBABILITIES, NOVELTY, SKETCH = "probabilities", "novelty", "sketch"
+"""A graph's outputs. Novelty above 1 is unlike training, and like roofs have like sketches."""
+_GRAPH_NAMES = {"classify": "classifier"}
 
 
 class Graph(Strict):
     file: str = Field(pattern=r"^graphs/\w[\w.-]*\.onnx$")
     sha256: str
+    self_test: list[list[float]] | None = None
+    """Its own answers, where they are not the manifest's."""
 
 
 class Inputs(Strict):
@@ -41,6 +50,9 @@ class Inputs(Strict):
 class Target(Strict):
     name: str
     classes: list[str] = Field(min_length=2)
+    promise: Promise | None = None
+    promise_without_heights: Promise | None = None
+    """For a building that imagery alone judges, in a model that reads heights too."""
 
 
 class SeenBlocks(Strict):
@@ -49,7 +61,7 @@ class SeenBlocks(Strict):
 
 
 class Manifest(Strict):
-    format: Literal[1] = 1
+    format: Literal[1, 2] = 2
     name: str
     hash: str = ""
     task: Literal["classify"]
@@ -60,13 +72,33 @@ class Manifest(Strict):
     """In the order in which the graph's output holds their probabilities."""
     seen: SeenBlocks
     self_test: list[list[float]]
-    """The graph's answers to seeded synthetic chips."""
+    """The float32 graph's answers to seeded synthetic chips."""
+    looks: dict[str, tuple[float, float]] = Field(default_factory=dict)
+    """The median and spread of the training chips' brightness, contrast and the like."""
     metrics: dict[str, Any] = Field(default_factory=dict)
     lineage: dict[str, Any] = Field(default_factory=dict)
 
     @property
     def label(self) -> str:
         return f"{self.name}@{self.hash[:12]}"
+
+    @property
+    def graph_name(self) -> str:
+        return _GRAPH_NAMES[self.task]
+
+    @property
+    def precisions(self) -> dict[str, Graph]:
+        return self.graphs.get(self.graph_name, {})
+
+    def uncertain(self, columns: Mapping[str, Any], lacks_heights: Any = False) -> Any:
+        """Which rows of these prediction columns fall short of any target's threshold."""
+        short: Any = False
+        for target in self.targets:
+            if promise := target.promise:
+                other = target.promise_without_heights or promise
+                threshold = np.where(lacks_heights, other.threshold, promise.threshold)
+                short = short | (columns[target.name + CONFIDENCE] < threshold)
+        return short
 
     @property
     def classes(self) -> dict[str, list[str]]:

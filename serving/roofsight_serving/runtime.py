@@ -1,9 +1,7 @@
-"""Run a graph with ONNX Runtime, on CUDA or the CPU."""
+"""Run a graph with ONNX Runtime, in the fastest precision that proves itself on this machine."""
 
-import ctypes
-import sys
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+import threading
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -11,89 +9,123 @@ import onnxruntime as ort
 from numpy.typing import NDArray
 
 from roofsight_core.errors import InputError
-from roofsight_core.machine import core_count
 from roofsight_core.progress import note
-from roofsight_geo.reading import input_shapes
-from roofsight_geo.views import View
+from roofsight_core.threads import ahead, slices
 from roofsight_serving.bundle import Bundle
-from roofsight_serving.manifest import CLASSIFIER, FLOAT32
+from roofsight_serving.devices import CPU, CUDA, NoCuda, choose_device
+from roofsight_serving.manifest import FLOAT16, FLOAT32, INT8, Manifest
+from roofsight_serving.self_test import agrees, answers_of, self_test_inputs
 
-_CUDA, _CPU = "CUDAExecutionProvider", "CPUExecutionProvider"
-_SELF_TEST_TOLERANCE = 0.02
+Arrays = dict[str, NDArray[Any]]
+
+_FASTER = {CPU: INT8, CUDA: FLOAT16}
+_BATCH_PIXELS = {CPU: 16 * 64**2, CUDA: 256 * 224**2}
+_MOST_IN_BATCH = {CPU: 16, CUDA: 256}
+_RUNS_ON_A_GPU = 3
 
 
-@dataclass(frozen=True)
 class Network:
-    session: Any
-    device: str
+    """Any number of threads may call it. On a CPU each call keeps to its own thread."""
 
-    @property
-    def batch(self) -> int:
-        return 256 if self.device == "cuda" else 32
+    def __init__(self, graph: bytes, device: str, precision: str = FLOAT32, gpu: int = 0) -> None:
+        self.device, self.precision = device, precision
+        self._session = _start(graph, device, precision, gpu)
+        inputs = self._session.get_inputs()
+        self._inputs = [each.name for each in inputs]
+        self._outputs = {each.name: each.shape[1:] for each in self._session.get_outputs()}
+        pixels = max((e.shape[1] * e.shape[2] for e in inputs if len(e.shape) == 4), default=1)
+        self.batch = int(np.clip(_BATCH_PIXELS[device] // pixels, 1, _MOST_IN_BATCH[device]))
+        # A few runs at once overlap their copies with each other's work. More only take memory.
+        self._turns = threading.Semaphore(_RUNS_ON_A_GPU if device == CUDA else 2**16)
 
-    def __call__(self, inputs: Mapping[str, NDArray[Any]]) -> NDArray[np.float32]:
-        wanted = {each.name: inputs[each.name] for each in self.session.get_inputs()}
-        return np.asarray(self.session.run(None, wanted)[0])
+    def __call__(self, inputs: Mapping[str, NDArray[Any]]) -> Arrays:
+        """Batches are all of one size, so that no answer depends on its neighbours."""
+        count = len(inputs[self._inputs[0]])
+        outputs = {n: np.empty((count, *shape), np.float32) for n, shape in self._outputs.items()}
+        for rows in slices(count, self.batch):
+            feed = {name: _filled(inputs[name][rows], self.batch) for name in self._inputs}
+            with self._turns:
+                answers = self._session.run(None, feed)
+            for output, answer in zip(outputs.values(), answers, strict=True):
+                output[rows] = answer[: count - rows.start]
+        return outputs
 
-
-def load_network(bundle: Bundle, device: str) -> Network:
-    """Start the bundle's graph, and prove that it answers here as it did where it was made."""
-    network = start_network(bundle.graph(CLASSIFIER, FLOAT32), device)
-    answers = network(self_test_inputs(bundle.manifest.inputs.views))
-    if not np.allclose(answers, bundle.manifest.self_test, rtol=0, atol=_SELF_TEST_TOLERANCE):
-        raise InputError(
-            f"{bundle.folder} fails its self-test on this machine's {network.device.upper()}. "
-            "Try --device cpu, or reinstall ONNX Runtime."
+    def on_all_cores(self, inputs: Mapping[str, NDArray[Any]]) -> Arrays:
+        every = slices(max(len(inputs[self._inputs[0]]), 1), self.batch)
+        return joined(
+            list(ahead(lambda rows: self({n: a[rows] for n, a in inputs.items()}), every))
         )
-    return network
 
 
-def start_network(graph: bytes, device: str) -> Network:
-    if device not in ("auto", "cpu", "cuda"):
-        raise InputError(f"--device is auto, cpu or cuda, not '{device}'.")
-    options = ort.SessionOptions()
-    options.log_severity_level = 3
-    options.intra_op_num_threads = core_count()
-    # Idle network threads would otherwise spin on the cores that cut the next batch.
-    options.add_session_config_entry("session.force_spinning_stop", "1")
-    cause = "no CUDA GPU was found"
-    if device != "cpu" and _has_gpu():
-        cause = "this ONNX Runtime cannot use the GPU (it needs onnxruntime-gpu, CUDA and cuDNN)"
-        if _CUDA in ort.get_available_providers():
-            ort.preload_dlls()
-            cuda = (_CUDA, {"cudnn_conv_algo_search": "HEURISTIC", "use_tf32": "0"})
-            session = ort.InferenceSession(graph, options, [cuda, _CPU])
-            if _CUDA in session.get_providers():  # It falls back to the CPU without a word.
-                return Network(session, "cuda")
-        if device == "auto":
-            note(f"Scoring on the CPU: {cause}.")
-    if device == "cuda":
-        raise InputError(f"--device cuda was asked for, but {cause}. Use --device cpu or auto.")
-    return Network(ort.InferenceSession(graph, options, [_CPU]), "cpu")
+def joined(parts: list[Arrays]) -> Arrays:
+    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 
 
-def self_test_inputs(views: Sequence[View]) -> dict[str, NDArray[Any]]:
-    """Checks with grain. ``RandomState`` gives the same numbers in every NumPy."""
-    random, inputs = np.random.RandomState(0), {}
-    for name, (shape, dtype) in input_shapes(views).items():
-        if len(shape) == 3:
-            square = np.arange(shape[0]) * 4 // shape[0]
-            checks = random.randint(0, 224, (4, 4, 4, shape[2]), np.int32)[:, square][:, :, square]
-            values = checks + random.randint(0, 32, checks.shape, np.int32)
-            inputs[name] = (values if dtype == np.uint8 else values / 32).astype(dtype)
-        else:
-            inputs[name] = (random.rand(4, *shape) if shape else np.array([1, 1, 1, 0])).astype(
-                dtype
-            )
-    return inputs
+def precisions_for(manifest: Manifest, device: str, wanted: str) -> list[str]:
+    """Those to try, in order."""
+    if wanted not in ("auto", FLOAT32):
+        raise InputError(f"--precision is auto or float32, not '{wanted}'.")
+    faster = _FASTER[device]
+    return [faster, FLOAT32] if wanted == "auto" and faster in manifest.precisions else [FLOAT32]
 
 
-def _has_gpu() -> bool:
-    """Ask the driver, since ONNX Runtime lists CUDA whether or not there is a GPU."""
+def proven_network(
+    manifest: Manifest, graph: bytes, device: str, precision: str, gpu: int = 0
+) -> Network | None:
+    """The network, if it answers here as it did where it was made."""
     try:
-        driver = ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
-    except OSError:
-        return False
-    count = ctypes.c_int()
-    found = driver.cuInit(0) == 0 and driver.cuDeviceGetCount(ctypes.byref(count)) == 0
-    return bool(found and count.value > 0)
+        network = Network(graph, device, precision, gpu)
+        answers = answers_of(network(self_test_inputs(manifest.inputs.views)))
+    except NoCuda:
+        raise
+    except Exception:  # ONNX Runtime's errors share no base class.
+        return None
+    expected = manifest.precisions[precision].self_test or manifest.self_test
+    return network if agrees(answers, expected, precision == FLOAT32) else None
+
+
+def load_network(bundle: Bundle, device: str, precision: str = "auto") -> Network:
+    bundle.verify()
+    manifest, chosen = bundle.manifest, choose_device(device)
+    try:
+        for each in precisions_for(manifest, chosen, precision):
+            graph = bundle.graph(manifest.graph_name, each)
+            if network := proven_network(manifest, graph, chosen, each):
+                return network
+            if each != FLOAT32:
+                note(f"Scoring in float32: {each} fails its self-test on this machine.")
+    except NoCuda as fault:
+        if device == CUDA:
+            raise
+        note(f"Scoring on the CPU: {fault.cause}.")
+        return load_network(bundle, CPU, precision)
+    raise InputError(
+        f"{bundle.folder} fails its self-test on this machine's {chosen.upper()}. "
+        "Try --device cpu, or reinstall ONNX Runtime."
+    )
+
+
+def _filled(array: NDArray[Any], size: int) -> NDArray[Any]:
+    return array if len(array) == size else array[np.arange(size) % len(array)]
+
+
+def _start(graph: bytes, device: str, precision: str, gpu: int) -> Any:
+    options = ort.SessionOptions()
+    options.log_severity_level = 4
+    options.intra_op_num_threads = 1
+    # Without this, sums of int8 products saturate on CPUs that lack VNNI.
+    options.add_session_config_entry("session.x64quantprecision", "1")
+    if device == CPU:
+        return ort.InferenceSession(graph, options, ["CPUExecutionProvider"])
+    provider = "CUDAExecutionProvider"
+    if provider in ort.get_available_providers():
+        ort.preload_dlls()
+        settings = {"device_id": str(gpu), "cudnn_conv_algo_search": "HEURISTIC", "use_tf32": "0"}
+        if precision == FLOAT16:
+            settings |= {"prefer_nhwc": "1", "fuse_conv_bias": "1"}
+        session = ort.InferenceSession(
+            graph, options, [(provider, settings), "CPUExecutionProvider"]
+        )
+        if provider in session.get_providers():  # It falls back to the CPU without a word.
+            return session
+    raise NoCuda("this ONNX Runtime cannot use the GPU (it needs onnxruntime-gpu, CUDA and cuDNN)")

@@ -8,7 +8,7 @@ from rasterio.transform import from_origin
 from rasterio.warp import calculate_default_transform, reproject
 
 from roofsight_core.errors import InputError
-from roofsight_geo import cells
+from roofsight_geo import cells, open_files
 from roofsight_geo.views import View
 from tests.scenes import (
     CRS,
@@ -34,13 +34,13 @@ def reference(tmp_path_factory):
 @pytest.fixture
 def reads(monkeypatch):
     """Every read that reaches GDAL, as (window, shrink)."""
-    made, real = [], cells.read_pixels
+    made, real = [], open_files.read_pixels
 
     def noted(dataset, raster, window, shrink, average):
         made.append((window, shrink))
         return real(dataset, raster, window, shrink, average)
 
-    monkeypatch.setattr(cells, "read_pixels", noted)
+    monkeypatch.setattr(open_files, "read_pixels", noted)
     return made
 
 

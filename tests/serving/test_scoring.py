@@ -10,7 +10,7 @@ import shapely
 
 import roofsight
 from roofsight_serving.bundle import open_bundle, write_manifest
-from roofsight_serving.runtime import _has_gpu
+from roofsight_serving.devices import gpu_count
 from tests.commands import ROOT, run
 
 
@@ -95,7 +95,7 @@ def test_an_output_never_replaces_an_input(bundle, island, tmp_path):
 
 def test_cuda_is_used_or_refused(bundle, island, inventory):
     inputs = {"footprints": island.footprints, "image": island.image, "device": "cuda"}
-    if _has_gpu():
+    if gpu_count():
         pd.testing.assert_series_equal(
             roofsight.score(bundle, **inputs).cover_conf, inventory.cover_conf, atol=1e-3
         )

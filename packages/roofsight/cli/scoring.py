@@ -9,6 +9,12 @@ import roofsight
 from roofsight.cli import options
 
 _FOOTPRINTS = Option(metavar="FILE", help="Building polygons.")
+OnlyCovered = Annotated[
+    bool, Option("--only-covered", help="Leave out footprints where there are no rasters.")
+]
+MaxDamage = Annotated[
+    float, Option(metavar="SHARE", help="Stop when damaged rasters cost more than this share.")
+]
 
 
 def export(
@@ -64,15 +70,35 @@ def score(
     device: Annotated[
         str, Option(metavar="auto|cpu|cuda", help="Where the network runs.")
     ] = "auto",
+    precision: Annotated[
+        str, Option(metavar="auto|float32", help="auto takes the fastest that proves itself here.")
+    ] = "auto",
+    scheduler: Annotated[
+        str | None, Option(metavar="ADDRESS", help="Run on this Dask cluster.")
+    ] = None,
+    accept_drift: Annotated[
+        bool, Option("--accept-drift", help="Score imagery unlike the training data, marked so.")
+    ] = False,
+    only_covered: OnlyCovered = False,
+    max_damage: MaxDamage = 0.2,
+    shard_size: Annotated[
+        int | None, Option(metavar="N", help="Buildings in each piece of work that is kept.")
+    ] = None,
     overwrite: options.Overwrite = False,
     **rasters: Any,
 ) -> None:
-    """Judge every footprint, and write the inventory."""
+    """Judge every footprint, and write the inventory. Run it again to carry on after a stop."""
     inventory = roofsight.score(
         model,
         footprints=footprints,
         out=out,
         device=device,
+        precision=precision,
+        scheduler=scheduler,
+        accept_drift=accept_drift,
+        only_covered=only_covered,
+        max_damage=max_damage,
+        shard_size=shard_size,
         overwrite=overwrite,
         **rasters,
     )
@@ -83,18 +109,29 @@ def score(
 def heights(
     footprints: Annotated[str, _FOOTPRINTS],
     out: Annotated[str, Option(metavar="FILE", help="In any format of an inventory.")],
+    only_covered: OnlyCovered = False,
+    max_damage: MaxDamage = 0.2,
     overwrite: options.Overwrite = False,
     **rasters: Any,
 ) -> None:
     """Measure each roof's height, slope and true area, with no model."""
-    _report(roofsight.heights(footprints=footprints, out=out, overwrite=overwrite, **rasters))
+    table = roofsight.heights(
+        footprints=footprints,
+        out=out,
+        only_covered=only_covered,
+        max_damage=max_damage,
+        overwrite=overwrite,
+        **rasters,
+    )
+    _report(table)
 
 
 def _report(inventory: Any) -> None:
     counts = ", ".join(
         f"{n:,} {status}" for status, n in inventory["roof_status"].value_counts().items()
     )
-    print(f"Wrote {inventory.attrs['path']}: {counts}.")
+    how = f" ({inventory.attrs['arithmetic']})" if "arithmetic" in inventory.attrs else ""
+    print(f"Wrote {inventory.attrs['path']}{how}: {counts or 'no buildings'}.")
 
 
 def evaluate(

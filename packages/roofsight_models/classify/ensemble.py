@@ -11,13 +11,14 @@ from safetensors.torch import load_file
 from torch import Tensor, nn
 
 from roofsight_core.documents import Strict
-from roofsight_geo.rasters import HEIGHTS
+from roofsight_geo.rasters import HEIGHTS, IMAGE
 from roofsight_geo.reading import GEOMETRY, HAS_HEIGHTS, input_shapes
 from roofsight_geo.views import View
 from roofsight_models.classify.heads import Head
 from roofsight_models.classify.member import Member
 from roofsight_models.classify.network import load_module
 from roofsight_models.classify.workshop import build_network
+from roofsight_models.familiarity import Familiarity
 
 
 class Expert(Strict):
@@ -48,6 +49,8 @@ class Blend(Strict):
     """The experts that need heights."""
     update: Update | None
     """How heights update the imagery's opinion. With None, they replace it."""
+    sharpness: tuple[float, float] = (1, 1)
+    """The powers that calibrate the result, without heights and with them."""
 
     def chosen(self) -> list[Expert]:
         return [self.experts[number] for number in self.image | self.heights]
@@ -103,9 +106,29 @@ def update_with_heights(image: Tensor, heights: Tensor, update: Update, stale: f
     return joint / joint.sum(dim=1, keepdim=True)
 
 
+def blended(blend: Blend, opinions: Mapping[int, Tensor], stale: float) -> list[Tensor | None]:
+    """A target's calibrated probabilities without heights and with them, where it has such."""
+
+    def mixed(weights: dict[int, float]) -> Tensor | None:
+        parts = [opinions[number] * weight for number, weight in weights.items()]
+        return torch.stack(parts).sum(dim=0).softmax(dim=1) if parts else None
+
+    image, heights = mixed(blend.image), mixed(blend.heights)
+    if blend.update and image is not None and heights is not None:
+        heights = update_with_heights(image, heights, blend.update, stale)
+    return [
+        None if each is None else ((each + 1e-12).log() * power).softmax(dim=1)
+        for each, power in zip((image, heights), blend.sharpness, strict=True)
+    ]
+
+
 class Ensemble(nn.Module):
-    """Gives every target's probabilities side by side. It loads only what its blends use, unless
-    it is asked for ``every`` expert."""
+    """Gives every target's probabilities side by side, then each building's novelty and sketch.
+
+    It loads only what its blends use, unless it is asked for ``every`` expert.
+    """
+
+    familiarity: Familiarity
 
     def __init__(
         self,
@@ -131,10 +154,11 @@ class Ensemble(nn.Module):
             views.append(next(m.view for m in members if m.view.source == HEIGHTS))
         self.views: list[View] = list(dict.fromkeys(views))
         self.inputs = list(input_shapes(self.views))
+        self._describer = next((n for n in used if members[n].view.source == IMAGE), None)
         self.eval()
 
-    def opinions(self, inputs: Mapping[str, Tensor]) -> dict[str, dict[int, Tensor]]:
-        """By target, each expert's log-probabilities."""
+    def opinions(self, inputs: Mapping[str, Tensor]) -> tuple[dict[str, dict[int, Tensor]], Tensor]:
+        """By target, each expert's log-probabilities; and what describes each roof best."""
         embeddings: dict[int, Tensor] = {}
         logits: dict[str, dict[int, Tensor]] = {target: {} for target in self.fusion.blends}
         network: Any
@@ -145,7 +169,7 @@ class Ensemble(nn.Module):
                 member.targets, network.logits(embeddings[number]), strict=True
             ):
                 logits[target][number] = part
-        return {
+        opinions = {
             target: {
                 number: expert_opinion(
                     expert, self.heads, embeddings, logits[target], inputs.get(GEOMETRY)
@@ -155,37 +179,33 @@ class Ensemble(nn.Module):
             }
             for target, blend in self.fusion.blends.items()
         }
+        return opinions, inputs[GEOMETRY] if self._describer is None else embeddings[
+            self._describer
+        ]
 
-    def forward(self, *tensors: Tensor) -> Tensor:
+    def forward(self, *tensors: Tensor) -> tuple[Tensor, ...]:
         inputs = dict(zip(self.inputs, tensors, strict=True))
-        opinions, blends = self.opinions(inputs), self.fusion.blends
-
-        def mixed(target: str, weights: dict[int, float]) -> Tensor:
-            parts = [opinions[target][number] * weight for number, weight in weights.items()]
-            return torch.stack(parts).sum(dim=0).softmax(dim=1)
-
-        image = {t: mixed(t, blend.image) for t, blend in blends.items() if blend.image}
-        heights = {t: mixed(t, blend.heights) for t, blend in blends.items() if blend.heights}
-        for target, blend in blends.items():
-            if blend.update:
-                heights[target] = update_with_heights(
-                    image[target], heights[target], blend.update, self.fusion.stale
-                )
-        answers = image | heights
-        for target in image.keys() & heights.keys():
-            answers[target] = torch.where(
-                inputs[HAS_HEIGHTS][:, None] > 0, heights[target], image[target]
-            )
-        return torch.cat([answers[target] for target in blends], dim=1)
+        (opinions, described), answers = self.opinions(inputs), []
+        for target, blend in self.fusion.blends.items():
+            image, heights = blended(blend, opinions[target], self.fusion.stale)
+            if image is not None and heights is not None:
+                image = torch.where(inputs[HAS_HEIGHTS][:, None] > 0, heights, image)
+            answers.append(heights if image is None else image)
+        return torch.cat(answers, dim=1), *self.familiarity(described)  # type: ignore[arg-type]
 
     @torch.no_grad()
-    def predict(self, inputs: Mapping[str, NDArray[Any]]) -> NDArray[np.float32]:
-        return np.asarray(self(*(torch.from_numpy(inputs[name]) for name in self.inputs)).numpy())
+    def describe(self, inputs: Mapping[str, NDArray[Any]]) -> NDArray[np.float32]:
+        """What ``familiarity`` reads."""
+        if (number := self._describer) is None:
+            return inputs[GEOMETRY]
+        network: Any = self.networks[str(number)]
+        chips = inputs[self.members[number].view.name]
+        return network.embeddings(chips, np.arange(len(chips)), self.fusion.flips[number])  # type: ignore[no-any-return]
 
     @torch.no_grad()
     def votes(self, inputs: Mapping[str, NDArray[Any]]) -> dict[tuple[str, int], NDArray[Any]]:
         """The class that each expert on each target would choose by itself."""
-        opinions = self.opinions({name: torch.from_numpy(array) for name, array in inputs.items()})
+        opinions, _ = self.opinions({name: torch.from_numpy(a) for name, a in inputs.items()})
         return {
             (t, n): each.argmax(dim=1).numpy()
             for t, row in opinions.items()

@@ -1,6 +1,6 @@
 """Fit the classifiers that read the networks, and choose each target's blend on validation."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -78,10 +78,18 @@ class Panel:
         """Their opinions on the validation buildings that all of them see, and the truth."""
         experts = [self.experts[number] for number in numbers]
         rows = self.validation & self._shown_to(experts)
-        opinions = [
-            expert_opinion(each, self.heads, *self._tensors(rows)).numpy() for each in experts
-        ]
-        return opinions, self.labels[rows]
+        return [self.opinion(number, rows).numpy() for number in numbers], self.labels[rows]
+
+    def opinion(self, number: int, rows: NDArray[np.bool_]) -> torch.Tensor:
+        return expert_opinion(self.experts[number], self.heads, *self._tensors(rows))
+
+    def likeliest(self, numbers: Sequence[int], keep: int) -> list[int]:
+        """Those with the least log loss on validation."""
+        if len(numbers) <= keep:
+            return list(numbers)
+        opinions, truth = self.held_out(numbers)
+        losses = [fit_weights([each], truth)[1] for each in opinions]
+        return [numbers[index] for index in sorted(np.argsort(losses, kind="stable")[:keep])]
 
     def weigh(self, numbers: Sequence[int]) -> dict[int, float]:
         """Calibrated weights, without the experts that validation does not support."""
@@ -120,23 +128,32 @@ class Panel:
         )
 
 
-def stack(panel: Panel) -> Blend:
+Choice = Callable[[Panel], Blend]
+"""Picks and weighs a panel's experts by its validation rows, whichever those are."""
+
+
+def stack(panel: Panel, keep: int | None) -> Choice:
     """Our own fusion: every weight comes from outputs that are held out from training."""
-    image, heights = panel.networks(IMAGE), panel.networks(HEIGHTS)
+    image, heights, heads = panel.networks(IMAGE), panel.networks(HEIGHTS), []
     if heights:
         best = panel.experts[panel.best(heights)].members
         geometry = Expert(title="geometry", kind="features", members=[], geometry=True)
         beside = Expert(
             title="geometry beside the embedding", kind="features", members=best, geometry=True
         )
-        heights += [
+        heads = [
             panel.seat(geometry, LOGISTIC),
             panel.seat(geometry, FOREST),
             panel.seat(beside, LOGISTIC),
         ]
-    seen, measured = panel.weigh(image), panel.weigh(heights)
-    update = _update(panel, seen, measured) if image and heights else None
-    return Blend(experts=panel.experts, image=seen, heights=measured, update=update)
+
+    def choose(panel: Panel) -> Blend:
+        seen = panel.weigh(panel.likeliest(image, keep or len(image)))
+        measured = panel.weigh(panel.likeliest(heights, keep or len(heights)) + heads)
+        update = _update(panel, seen, measured) if image and heights else None
+        return Blend(experts=panel.experts, image=seen, heights=measured, update=update)
+
+    return choose
 
 
 def _update(panel: Panel, image: dict[int, float], heights: dict[int, float]) -> Update:
@@ -153,11 +170,11 @@ def _update(panel: Panel, image: dict[int, float], heights: dict[int, float]) ->
     return Update(prior=(total / total.sum()).tolist(), visible=visible.tolist())
 
 
-def as_the_paper(panel: Panel) -> Blend:
+def as_the_paper(panel: Panel) -> Choice:
     """Fuse the best network of each source in every way that the paper does, and keep the best."""
-    image, heights = ([panel.best(n)] if (n := panel.networks(s)) else [] for s in (IMAGE, HEIGHTS))
-    if image and heights:
-        pair = [panel.experts[number].members[0] for number in image + heights]
+    sources, fused = [panel.networks(source) for source in (IMAGE, HEIGHTS)], []
+    if all(sources):
+        pair = [panel.experts[panel.best(numbers)].members[0] for numbers in sources]
         fused = [
             panel.seat(Expert(title=title, kind=kind, members=pair), family)  # type: ignore[arg-type]
             for title, kind, families in (
@@ -167,11 +184,16 @@ def as_the_paper(panel: Panel) -> Blend:
             )
             for family in families
         ]
-        winner = panel.best([*fused, *heights, *image])
-        heights = [] if winner in image else [winner]
-    return Blend(
-        experts=panel.experts, image=panel.weigh(image), heights=panel.weigh(heights), update=None
-    )
+
+    def choose(panel: Panel) -> Blend:
+        image, heights = ([panel.best(numbers)] if numbers else [] for numbers in sources)
+        if fused:
+            winner = panel.best([*fused, *heights, *image])
+            heights = [] if winner in image else [winner]
+        seen, measured = panel.weigh(image), panel.weigh(heights)
+        return Blend(experts=panel.experts, image=seen, heights=measured, update=None)
+
+    return choose
 
 
 def flips_help(

@@ -12,8 +12,9 @@ from roofsight_core.files import write_json, write_text
 from roofsight_core.progress import note
 from roofsight_core.version import __version__
 from roofsight_geo.footprints import measure_footprints
-from roofsight_geo.inventory import CONFIDENCE, PREDICTION
+from roofsight_geo.inventory import CONFIDENCE, PREDICTION, STATUS, Status
 from roofsight_geo.rasters import IMAGE
+from roofsight_metrics.calibration import calibration_error
 from roofsight_metrics.scores import Scores, score_labels
 from roofsight_metrics.splits import HOLDOUT, RANDOM, TEST
 from roofsight_pipelines import project as files
@@ -23,7 +24,7 @@ from roofsight_pipelines.tables import labels_of
 from roofsight_pipelines.testing import predict_buildings
 from roofsight_pipelines.tracking import project_store, record_run
 from roofsight_report.pages import write_page
-from roofsight_report.plots import plot_confusion, plot_curves
+from roofsight_report.plots import plot_calibration, plot_confusion, plot_curves
 from roofsight_report.sheet import draw_sheet, view_buildings
 from roofsight_serving.bundle import MANIFEST, Bundle, write_manifest
 from roofsight_serving.manifest import Manifest
@@ -40,9 +41,8 @@ def run(project: Project) -> None:
     roofs, started = gpd.read_parquet(project / files.TEST), time.perf_counter()
     predictions = predict_buildings(project, manifest, network, roofs)
     speed = len(roofs) / (time.perf_counter() - started)
-    write_json(
-        project / files.SPEED, {"device": network.device, "buildings_per_s": round(speed, 1)}
-    )
+    how = {"device": network.device, "precision": network.precision}
+    write_json(project / files.SPEED, how | {"buildings_per_s": round(speed, 1)})
 
     every = _answers(roofs, predictions)
     answers = every[every.side == TEST]
@@ -69,12 +69,14 @@ def run(project: Project) -> None:
     recipe = {
         k: v
         for k, v in project.params.recipe().items()
-        if k.startswith(("preset", "chips.", "train.", "tune.", "fusion."))
+        if k.startswith(("preset", "chips.", "train.", "tune.", "fusion.", "calibration."))
     }
     figures = {
         "test": _dumped(scores),
         "surveys": {name: _dumped(each) for name, each in surveys.items()},
         "slices": {name: _dumped(each) for name, each in slices.items()},
+        "trust": {target: _trust(rows) for target, rows in answers.groupby("target")},
+        "precision": network.precision,
     }
     lineage = {"roofsight": __version__, **data, "params": recipe, "model": chosen}
     manifest = manifest.model_copy(update={"metrics": figures, "lineage": lineage})
@@ -93,6 +95,8 @@ def run(project: Project) -> None:
     pictures = project / files.PICTURES
     plot_confusion(scores, pictures / "confusion.png")
     plot_curves(pd.read_csv(project / files.CURVES), pictures / "curves.png")
+    thresholds = {each.name: each.promise for each in manifest.targets}
+    plot_calibration(answers, thresholds, pictures / "calibration.png")
     _draw_mistakes(project, manifest, answers)
     facts = {
         "Buildings": ", ".join(f"{count:,} {side}" for side, count in data["buildings"].items()),
@@ -114,6 +118,7 @@ def run(project: Project) -> None:
         random_slice=RANDOM_SLICE,
         facts=facts,
         confusion=pictures / "confusion.png",
+        calibration=pictures / "calibration.png",
         curves=pictures / "curves.png",
     )
     with project_store(project) as store:
@@ -128,6 +133,7 @@ def _answers(roofs: Any, predictions: Any) -> Any:
             label=column,
             predicted=predictions[target + PREDICTION].astype(object),
             confidence=predictions[target + CONFIDENCE],
+            status=predictions[STATUS],
         )
         for target, column in labels_of(roofs).items()
     ]
@@ -138,6 +144,16 @@ def _scores(answers: Any, manifest: Manifest) -> dict[str, Scores]:
     return {
         target: score_labels(rows.label, rows.predicted, manifest.classes[target], rows.block)
         for target, rows in answers.groupby("target", sort=False)
+    }
+
+
+def _trust(answers: Any) -> dict[str, float | None]:
+    right, ok = (answers.label == answers.predicted).to_numpy(), answers.status == Status.OK
+    return {
+        "calibration_error": round(calibration_error(answers.confidence.to_numpy(), right), 4),
+        "ok_share": round(float(ok.mean()), 4),
+        "ok_accuracy": round(float(right[ok].mean()), 4) if ok.any() else None,
+        "unfamiliar_share": round(float((answers.status == Status.UNFAMILIAR).mean()), 4),
     }
 
 

@@ -1,96 +1,93 @@
-"""Export the network as a bundle's graph, and prove that it answers as torch does."""
+"""Export the model as a bundle's graphs, with what it takes to know an unfamiliar roof."""
 
-import geopandas as gpd
+from typing import Any
+
 import numpy as np
 
-from roofsight_core.digests import file_digest
-from roofsight_core.documents import read_document, read_record
-from roofsight_core.errors import GateError
-from roofsight_core.files import atomic_folder
-from roofsight_core.progress import note
-from roofsight_geo.footprints import measure_footprints
-from roofsight_geo.grid import block_names
-from roofsight_models.onnx_export import to_onnx
-from roofsight_pipelines.learning import load_array
-from roofsight_pipelines.ledger import Ledger
-from roofsight_pipelines.plan import load_ensemble, read_plan
-from roofsight_pipelines.project import (
-    BUNDLE,
-    CHIPS,
-    DRAFT_MANIFEST,
-    FOOTPRINTS,
-    LEDGER,
-    Project,
-)
+from roofsight_core.documents import read_document
+from roofsight_geo.looks import summarise_looks
+from roofsight_geo.rasters import HEIGHTS, IMAGE
+from roofsight_metrics.scores import macro_f1
+from roofsight_models.classify.training import UNLABELLED
+from roofsight_models.familiarity import fit_familiarity
+from roofsight_pipelines.exporting import LEAST_AGREEMENT, seen_blocks, write_graphs
+from roofsight_pipelines.learning import load_array, read_labelled, shown_by_source
+from roofsight_pipelines.plan import load_ensemble
+from roofsight_pipelines.project import CHIPS, DRAFT_MANIFEST, FUSION, Project
 from roofsight_serving.bundle import write_manifest
-from roofsight_serving.manifest import (
-    CLASSIFIER,
-    FLOAT32,
-    Graph,
-    Inputs,
-    Manifest,
-    SeenBlocks,
-    Target,
-)
-from roofsight_serving.runtime import self_test_inputs, start_network
+from roofsight_serving.manifest import NOVELTY, PROBABILITIES, SKETCH, Inputs, Manifest, Target
+from roofsight_serving.runtime import Arrays
 
-_CHECKED, _TOLERANCE = 32, 1e-3
+_MOST_ROWS, _QUANTISED_ON, _LEAST_TO_COMPARE = 2000, 128, 20
 _COARSER_THAN_TRAINED = 4
 
 
 def run(project: Project) -> None:
-    note("Exporting to ONNX.")
-    params, plan, model, folder = (
-        project.params,
-        read_plan(project),
-        load_ensemble(project),
-        project / CHIPS,
+    params, labelled, model = project.params, read_labelled(project), load_ensemble(project)
+    folder, views = project / CHIPS, {view.name: view for view in model.views}
+    pictures = [view.name for view in model.views if view.source == IMAGE]
+    shuffled = np.random.default_rng(0).permutation(len(labelled.roofs))
+    shuffled = shuffled[shown_by_source(folder)[IMAGE if pictures else HEIGHTS][shuffled]]
+    train, validation = (
+        shuffled[side[shuffled]][:_MOST_ROWS] for side in (labelled.trains, ~labelled.trains)
     )
-    synthetic = self_test_inputs(model.views)
-    graph = to_onnx(model, synthetic)
 
-    sides_m, views = load_array(folder, "sides_m"), {view.name: view for view in model.views}
-    rows = slice(None, None, len(sides_m) // _CHECKED + 1)
-    real = {name: load_array(folder, name)[rows] for name in model.inputs}
-    real |= {name: view.middle(real[name]) for name, view in views.items()}
-    inputs = {name: np.concatenate([synthetic[name], real[name]]) for name in model.inputs}
-    expected = model.predict(inputs)
-    gap = np.abs(start_network(graph, "cpu")(inputs) - expected).max(axis=1)
-    # Rounding may turn one tree of a forest, so a few buildings may differ by its vote.
-    if not (np.median(gap) <= _TOLERANCE and gap.max() <= 20 * _TOLERANCE):
-        raise GateError(
-            f"The ONNX export differs from torch by {gap.max():.2g}. Choose another train.backbone."
-        )
-    file = f"graphs/{CLASSIFIER}.{FLOAT32}.onnx"
-    with atomic_folder(project / BUNDLE / "graphs") as graphs:
-        (graphs / file.removeprefix("graphs/")).write_bytes(graph)
+    def inputs(rows: Any) -> Arrays:
+        arrays = {name: load_array(folder, name) for name in model.inputs}
+        return {n: (views[n].middle(a) if n in views else a)[rows] for n, a in arrays.items()}
+
+    rows = np.concatenate([train, validation])
+    model.familiarity = fit_familiarity(
+        model.describe(inputs(rows)), labelled.numbers[rows], labelled.trains[rows], not pictures
+    )
+
+    def is_as_good(faster: Arrays, exact: Arrays) -> bool:
+        if len(validation) < _LEAST_TO_COMPARE or not np.isfinite(faster[PROBABILITIES]).all():
+            return False
+        holds = [np.mean((faster[NOVELTY] > 1) == (exact[NOVELTY] > 1)) >= 0.98]
+        start = 0
+        for truth, names in zip(labelled.numbers.T, labelled.classes.values(), strict=True):
+            own, truth = slice(start, start := start + len(names)), truth[validation]
+            new, old = (each[PROBABILITIES][:, own].argmax(axis=1) for each in (faster, exact))
+            holds.append(np.mean(new == old) >= LEAST_AGREEMENT)
+            if (known := truth != UNLABELLED).any():
+                f1 = [macro_f1(truth[known], each[known], len(names)) for each in (new, old)]
+                holds.append(f1[0] >= f1[1])
+        return all(holds)
+
+    sample, outputs = inputs(train[:_QUANTISED_ON]), [PROBABILITIES, NOVELTY, SKETCH]
+    graphs = write_graphs(
+        project, "classifier", model, model.views, outputs, sample, inputs(validation), is_as_good
+    )
 
     # The networks saw no finer detail than their chips held, however fine the imagery was.
     cut = read_document(folder / "facts.json")
+    sides_m = load_array(folder, "sides_m")
     chip_m = float(np.median(sides_m)) * min(view.grow / view.size for view in model.views)
     coarsest_m = min(
         max(cut["resolution_m"], chip_m) * _COARSER_THAN_TRAINED, params.gate.coarsest_m
     )
+    promises = read_document(project / FUSION / "facts.json")["promises"]
     manifest = Manifest(
         name=params.name,
         task=params.task,
-        graphs={
-            CLASSIFIER: {FLOAT32: Graph(file=file, sha256=file_digest(project / BUNDLE / file))}
-        },
         inputs=Inputs(
             views=model.views,
             white_levels=cut["white_levels"],
             stated_bands=cut["stated_bands"],
             coarsest_m=round(coarsest_m, 3),
         ),
-        targets=[Target(name=name, classes=names) for name, names in plan.classes.items()],
-        seen=_seen_blocks(project),
-        self_test=expected[: len(synthetic[model.inputs[0]])].astype(float).round(4).tolist(),
+        targets=[
+            Target(
+                name=name,
+                classes=classes,
+                promise=promises[name][-1],
+                promise_without_heights=promises[name][0] if len(promises[name]) > 1 else None,
+            )
+            for name, classes in labelled.classes.items()
+        ],
+        seen=seen_blocks(project),
+        looks=summarise_looks(inputs(train[:400])[pictures[0]]) if pictures else {},
+        **graphs,
     )
     write_manifest(manifest, project / DRAFT_MANIFEST)
-
-
-def _seen_blocks(project: Project) -> SeenBlocks:
-    block_m = read_record(Ledger, project / LEDGER).block_m
-    centres = measure_footprints(gpd.read_parquet(project / FOOTPRINTS).geometry).centre
-    return SeenBlocks(block_m=block_m, blocks=sorted(set(block_names(centres, block_m))))

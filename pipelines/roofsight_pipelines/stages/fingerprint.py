@@ -7,17 +7,16 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-import fsspec
 import numpy as np
 
 from roofsight_core.digests import data_digest, file_digest
 from roofsight_core.documents import read_document
-from roofsight_core.errors import InputError
 from roofsight_core.files import write_json, write_text
 from roofsight_core.machine import core_count
 from roofsight_core.version import __version__
 from roofsight_geo.rasters import KINDS, Rasters
 from roofsight_geo.sources import is_url
+from roofsight_geo.versions import file_version
 from roofsight_pipelines.project import FINGERPRINTS, Project
 from roofsight_pipelines.surveys import open_survey, read_catalogue
 
@@ -28,9 +27,11 @@ _CODE = {
     "chips": ("geo", "learning"),
     "train": ("geo models metrics", "learning plan tables"),
     "fuse": ("models metrics", "learning presets tables"),
-    "export": ("models serving", "plan"),
+    "export": ("gates models serving", "exporting learning plan"),
     "evaluate": ("geo metrics serving report", "tables testing"),
 }
+# Sections that params.yaml may leave out. DVC would refuse such a file if dvc.yaml named them.
+_SETTINGS = {"fuse": {"calibration"}, "export": {"export"}}
 
 
 def run(project: Project) -> None:
@@ -48,7 +49,9 @@ def run(project: Project) -> None:
     write_json(folder / "rasters.json", rasters)
     write_json(folder / "batches.json", [batch.model_dump() for batch in catalogue.batches])
     for stage in _CODE:
-        write_text(folder / f"{stage}.txt", f"roofsight {__version__} {_code_digest(stage)}\n")
+        settings = project.params.model_dump(include=_SETTINGS.get(stage, set()))
+        lines = [f"roofsight {__version__} {_code_digest(stage)}", *map(str, settings.items())]
+        write_text(folder / f"{stage}.txt", "\n".join(lines) + "\n")
 
 
 def _survey_digests(rasters: Rasters, cache: dict[str, Any]) -> dict[str, list[str]]:
@@ -57,15 +60,14 @@ def _survey_digests(rasters: Rasters, cache: dict[str, Any]) -> dict[str, list[s
     def digest(file: str) -> str:
         if not os.path.isfile(file):
             return ""
-        status = os.stat(file)
-        stamp = [status.st_size, status.st_mtime_ns, status.st_ctime_ns]
+        stamp = file_version(file)
         if cache.get(file, [None])[0] != stamp:
             cache[file] = [stamp, file_digest(Path(file))]
         return str(cache[file][1])
 
     def whole(raster: Any) -> str:
         if is_url(raster.path):
-            return _remote_digest(raster.path)
+            return data_digest(file_version(raster.path))
         # QGIS adds statistics to an .aux.xml on opening a raster, so only its meaning counts.
         files = sorted(digest(file) for file in raster.files if not file.endswith(".aux.xml"))
         corners = (
@@ -73,15 +75,7 @@ def _survey_digests(rasters: Rasters, cache: dict[str, Any]) -> dict[str, list[s
             if raster.crs
             else np.zeros(0)
         )
-        meaning = (
-            raster.bands,
-            raster.mask,
-            raster.nodata,
-            raster.scale,
-            raster.offset,
-            raster.unit,
-        )
-        return data_digest([files, corners.round(7).tolist(), str(meaning)])
+        return data_digest([files, corners.round(7).tolist(), raster.meaning])
 
     mosaics, heights = {"image": rasters.image}, rasters.heights
     if heights and not heights.clouds:
@@ -96,18 +90,6 @@ def _survey_digests(rasters: Rasters, cache: dict[str, Any]) -> dict[str, list[s
         return digests | (
             {"points": list(pool.map(digest, heights.clouds))} if heights and heights.clouds else {}
         )
-
-
-def _remote_digest(url: str) -> str:
-    """The server's own word for the content, since downloading it would take too long."""
-    try:
-        filesystem, path = fsspec.core.url_to_fs(url.removeprefix("/vsicurl/"))
-        facts = filesystem.info(path)
-    except (OSError, ImportError, ValueError) as error:
-        raise InputError(
-            f"Cannot fingerprint {url.split('?')[0]}: {error}. Download it first."
-        ) from error
-    return data_digest([str(facts.get(key)) for key in ("size", "ETag", "Last-Modified", "Digest")])
 
 
 def _code_digest(stage: str) -> str:

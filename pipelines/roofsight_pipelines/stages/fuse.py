@@ -9,6 +9,7 @@ from roofsight_core.digests import data_digest, file_digest
 from roofsight_core.files import atomic_folder, write_json
 from roofsight_core.progress import note
 from roofsight_geo.reading import GEOMETRY
+from roofsight_models.classify.calibrating import calibrated
 from roofsight_models.classify.ensemble import Fusion
 from roofsight_models.classify.fusion import Panel, as_the_paper, flips_help, stack
 from roofsight_models.classify.heads import Head
@@ -46,7 +47,7 @@ def run(project: Project) -> None:
         else "Calibrating."
     )
     heads: dict[str, Head] = {}
-    blends = {}
+    blends, promises = {}, {}
     with project.training(), tracked_training(project, plan.key) as log:
         key = data_digest(
             [plan.key, params.fusion.model_dump(), file_digest(project / FINGERPRINTS / "fuse.txt")]
@@ -76,7 +77,14 @@ def run(project: Project) -> None:
                 minutes=params.fusion.minutes,
                 heads=heads,
             )
-            blends[target] = (as_the_paper if plan.members[0].recipe == "paper" else stack)(panel)
+            keep = params.tune.keep if params.preset == "accurate" else None
+            blends[target], promises[target] = calibrated(
+                panel,
+                as_the_paper(panel) if params.preset == "paper" else stack(panel, keep),
+                labelled.roofs.block.to_numpy(),
+                params.fusion.stale,
+                params.calibration.accuracy,
+            )
     fusion = Fusion(blends=blends, flips=[each[0] for each in outputs], stale=params.fusion.stale)
     with atomic_folder(project / FUSION) as folder:
         for name, head in heads.items():
@@ -84,6 +92,7 @@ def run(project: Project) -> None:
         write_json(folder / "fusion.json", fusion.model_dump(mode="json"))
         facts = {
             "seconds": round(time.monotonic() - started, 1),
+            "promises": {t: [each.model_dump() for each in own] for t, own in promises.items()},
             "chosen": {
                 target: [
                     e.title + ", with flips" * any(fusion.flips[m] for m in e.members)

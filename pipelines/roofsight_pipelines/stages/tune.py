@@ -184,4 +184,5 @@ def _search(
     )
     if not best:
         raise InputError("Every trial diverged. Lower train.learning_rate in params.yaml.")
-    return [member(attempt.params) for attempt in best[: params.tune.keep]]
+    # The runners-up go along, so that calibration can allow for the luck of the winners.
+    return [member(attempt.params) for attempt in best[: 2 * params.tune.keep]]

@@ -1,0 +1,43 @@
+"""Seeded synthetic input, by which a graph shows that it answers as it did where it was made."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from roofsight_geo.reading import input_shapes
+from roofsight_geo.views import View
+from roofsight_serving.manifest import NOVELTY, PROBABILITIES
+
+_EXACT, _ROUNDED = 0.02, 0.08
+
+
+def self_test_inputs(views: Sequence[View]) -> dict[str, NDArray[Any]]:
+    """Checks with grain. ``RandomState`` gives the same numbers in every NumPy."""
+    random, inputs = np.random.RandomState(0), {}
+    for name, (shape, dtype) in input_shapes(views).items():
+        if len(shape) == 3:
+            square = np.arange(shape[0]) * 4 // shape[0]
+            checks = random.randint(0, 224, (4, 4, 4, shape[2]), np.int32)[:, square][:, :, square]
+            values = checks + random.randint(0, 32, checks.shape, np.int32)
+            inputs[name] = (values if dtype == np.uint8 else values / 32).astype(dtype)
+        else:
+            inputs[name] = (random.rand(4, *shape) if shape else np.array([1, 1, 1, 0])).astype(
+                dtype
+            )
+    return inputs
+
+
+def answers_of(outputs: Mapping[str, NDArray[Any]]) -> list[list[float]]:
+    """Novelty is among them, since it still moves where the probabilities are saturated."""
+    parts = [outputs[PROBABILITIES]]
+    if NOVELTY in outputs:
+        parts.append(np.log1p(outputs[NOVELTY])[:, None] / 2)
+    return np.hstack(parts).astype(float).round(4).tolist()  # type: ignore[no-any-return]
+
+
+def agrees(answers: list[list[float]], expected: list[list[float]], exact: bool) -> bool:
+    return np.shape(answers) == np.shape(expected) and bool(
+        np.allclose(answers, expected, rtol=0, atol=_EXACT if exact else _ROUNDED)
+    )
