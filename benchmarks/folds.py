@@ -32,13 +32,15 @@ class Dataset:
 class Pooled:
     scores: Scores
     train_seconds: list[float]
+    inventory: gpd.GeoDataFrame
+    """Indexed as the labels are."""
 
 
 def pooled_folds(
     dataset: Dataset, folder: Path, presets: Sequence[str], init_options: Sequence[str] = ()
 ) -> dict[str, Pooled]:
     """By preset. They follow each other in one project, so they share its split, and a later one
-    does not train again a network that an earlier one has."""
+    does not train again a network that an earlier one has. Bundles stay as ``FOLD-PRESET``."""
     roofs, target = with_folds(dataset), ("--target", dataset.target)
     inventories: dict[str, list] = {preset: [] for preset in presets}
     seconds: dict[str, list[float]] = {preset: [] for preset in presets}
@@ -57,7 +59,8 @@ def pooled_folds(
             seconds[preset].append(roofsight("train", project).seconds)
             inputs = ("--footprints", footprints, *dataset.rasters)
             roofsight("score", project / "bundle", *inputs, "--out", out, "--overwrite")
-            inventories[preset].append(gpd.read_file(out))
+            inventories[preset].append(gpd.read_file(out).set_axis(held_out.index))
+            shutil.copytree(project / "bundle", folder / f"{fold}-{preset}")
             chosen = json.loads((project / "bundle/manifest.json").read_text())["lineage"]["model"]
             print(f"fold {fold}, {preset}: {seconds[preset][-1]:.0f} s, {chosen}", file=sys.stderr)
         shutil.rmtree(project, ignore_errors=True)
@@ -65,6 +68,7 @@ def pooled_folds(
         preset: Pooled(
             evaluated(pd.concat(inventories[preset]), dataset, folder / f"{preset}.gpkg"),
             seconds[preset],
+            pd.concat(inventories[preset]),
         )
         for preset in presets
     }

@@ -67,3 +67,15 @@ def cut(sources, frame, view=VIEW, with_margin=False, trained=None, **options):
         pixels[chips.rows], seen[chips.rows] = chips.inputs[view.name], chips.seen
         names[chips.rows] = np.array(rasters.names)[chips.raster]
     return pixels, seen, names
+
+
+def spoil_block(path, footprints):
+    """Overwrite the block of a tiled GeoTIFF that holds most footprints, and return its ground."""
+    with rasterio.open(path) as dataset:
+        blocks = {at: shapely.box(*dataset.window_bounds(w)) for at, w in dataset.block_windows(1)}
+        row, column = max(blocks, key=lambda at: footprints.within(blocks[at]).sum())
+        start = int(dataset.get_tag_item(f"BLOCK_OFFSET_{column}_{row}", "TIFF", 1))
+    with open(path, "r+b") as stream:
+        stream.seek(start)
+        stream.write(b"\xff" * 64)
+    return blocks[row, column]

@@ -3,58 +3,64 @@
 from typing import Any
 
 import numpy as np
-import shapely
 
 from roofsight_geo.crs import Floats
-from roofsight_geo.patches import Patch
+from roofsight_geo.patches import Patch, within
 
 _MOST_POINTS = 2500
 
 
 def plane_from_terrain(patch: Patch | None, outline: Any) -> Floats | None:
     """The rise for each metre east and north, and the level at the building's centre."""
-    points = _known_points(patch)
-    if len(points) < 3:
+    x, y, z = _known_points(patch)
+    if len(z) < 3:
         return None
     # The ground under the footprint or, where that is missing, the nearest on any side.
     west, south, east, north = outline.bounds
-    gap = np.maximum(np.maximum((west, south) - points[:, :2], points[:, :2] - (east, north)), 0)
-    return _fit(points, 1 / (1 + (gap**2).sum(axis=1)) ** 1.5)
+    gap = np.maximum(np.maximum(west - x, x - east), 0) ** 2 + 1
+    gap += np.maximum(np.maximum(south - y, y - north), 0) ** 2
+    return _fit(_terms(x, y, z), 1 / (gap * np.sqrt(gap)))
 
 
 def plane_from_surface(patch: Patch | None, outline: Any) -> Floats | None:
     """With no terrain model, the ground is the low, even sheet under the things around."""
-    points = _known_points(patch)
-    points = points[~shapely.contains_xy(outline, points[:, 0], points[:, 1])]
-    if len(points) < 10:
+    x, y, z = _known_points(patch)
+    around = ~within(outline, x, y)
+    x, y, z = x[around], y[around], z[around]
+    if len(z) < 10:
         return None
-    plane = _fit(points, np.ones(len(points)))
-    design = np.column_stack([points[:, :2], np.ones(len(points))])
+    terms = _terms(x, y, z)
+    plane = _fit(terms, np.ones(len(z)))
     # Sink the plane below roofs and trees, then let it settle on what lies close to it.
-    for share in (50, 30, 15, 10, 10):
-        above = points[:, 2] - design @ plane
-        plane = _fit(points, above <= np.percentile(above, share))
-    nearness = 1 / (1 + (points[:, :2] ** 2).sum(axis=1) / (outline.area + 100))
+    for share in (0.5, 0.3, 0.15, 0.1, 0.1):
+        above, rank = z - plane @ terms[:3], int(share * (len(z) - 1))
+        plane = _fit(terms, (above <= np.partition(above, rank)[rank]).astype(float))
+    nearness = 1 / (1 + (x * x + y * y) / (outline.area + 100))
     for reach in (1.5, 1.0, 0.6):
-        if (close := np.abs(points[:, 2] - design @ plane) < reach).sum() >= 3:
-            plane = _fit(points, close * nearness)
+        if np.count_nonzero(close := np.abs(z - plane @ terms[:3]) < reach) >= 3:
+            plane = _fit(terms, close * nearness)
     return plane
 
 
-def _known_points(patch: Patch | None) -> Floats:
+def _known_points(patch: Patch | None) -> tuple[Floats, Floats, Floats]:
     if patch is None:
-        return np.empty((0, 3))
-    known = np.flatnonzero(~np.isnan(patch.heights))
+        return np.empty(0), np.empty(0), np.empty(0)
+    heights = patch.heights.ravel()
+    known = np.flatnonzero(~np.isnan(heights))
     known = known[:: len(known) // _MOST_POINTS + 1]
-    return np.column_stack(
-        [patch.places().reshape(2, -1)[:, known].T, patch.heights.ravel()[known]]
-    )
+    x, y = patch.places().reshape(2, -1)
+    return x[known], y[known], heights[known].astype(float)
 
 
-def _fit(points: Floats, weights: Any) -> Floats:
-    weights = weights / weights.sum()
-    middle = weights @ points
-    x, z = points[:, :2] - middle[:2], points[:, 2] - middle[2]
+def _terms(x: Floats, y: Floats, z: Floats) -> Floats:
+    """All that a fit needs, so that each new weighing of the points costs one product."""
+    return np.array([x, y, np.ones(len(z)), z, x * x, x * y, y * y, x * z, y * z])
+
+
+def _fit(terms: Floats, weights: Floats) -> Floats:
+    sums = terms @ weights
+    x, y, _, z, xx, xy, yy, xz, yz = (sums / sums[2]).tolist()
     # The small ridge keeps one strip of street from tilting the plane across the building.
-    rise = np.linalg.solve((x.T * weights) @ x + 0.5 * np.eye(2), (x.T * weights) @ z)
-    return np.append(rise, middle[2] - rise @ middle[:2])
+    xx, xy, yy, xz, yz = xx - x * x + 0.5, xy - x * y, yy - y * y + 0.5, xz - x * z, yz - y * z
+    east, north = ((each / (xx * yy - xy * xy)) for each in (xz * yy - yz * xy, yz * xx - xz * xy))
+    return np.array([east, north, z - east * x - north * y])

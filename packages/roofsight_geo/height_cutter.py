@@ -78,7 +78,8 @@ class HeightCutter:
                 for view in self._views:
                     chips.views[view.name][index] = self._view(view, row, form, ground, terrain)
         for view, (_, filled) in self._views.items():
-            pad(chips.views[view.name], filled[rows])
+            if view.crop == "padded":
+                pad(chips.views[view.name], filled[rows])
         return chips
 
     def _ground(self, row: int, outline: Any) -> tuple[Floats | None, Patch | None]:

@@ -6,6 +6,7 @@ from typing import Any
 
 import cv2
 import numpy as np
+import shapely
 
 from roofsight_geo.cells import Cells, Pixels
 from roofsight_geo.crs import Floats
@@ -28,7 +29,8 @@ class Patch:
 
     @property
     def pixel_m(self) -> float:
-        return float(np.sqrt(abs(np.linalg.det(self.to_ground[:, :2]))))
+        (a, b, _), (d, e, _) = self.to_ground.tolist()
+        return math.sqrt(abs(a * e - b * d))
 
     def places(self) -> Floats:
         """Each pixel's centre on the ground, shaped (2, rows, columns)."""
@@ -38,8 +40,9 @@ class Patch:
         self, layer: Any, to_ground: Floats, shape: tuple[int, ...], how: int, gap: Any
     ) -> Any:
         """One of this patch's layers on another grid."""
-        inverse = np.linalg.inv(self.to_ground[:, :2])
-        matrix = inverse @ (to_ground - self.to_ground * (0, 0, 1))
+        inverse = cv2.invertAffineTransform(self.to_ground)
+        matrix = inverse[:, :2] @ to_ground
+        matrix[:, 2] += inverse[:, 2]
         return cv2.warpAffine(
             layer, matrix, shape[::-1], flags=how | cv2.WARP_INVERSE_MAP, borderValue=gap
         )
@@ -48,6 +51,14 @@ class Patch:
 def ground_places(to_ground: Floats, shape: tuple[int, ...]) -> Floats:
     across, down, start = to_ground.T[:, :, None, None]
     return np.asarray(across * np.arange(shape[1]) + down * np.arange(shape[0])[:, None] + start)
+
+
+def within(outline: Any, x: Floats, y: Floats) -> Any:
+    """Which points an outline holds. Only those inside its bounds take the dear test."""
+    west, south, east, north = outline.bounds
+    inside = (x > west) & (x < east) & (y > south) & (y < north)
+    inside[inside] = shapely.contains_xy(outline, x[inside], y[inside])
+    return inside
 
 
 def height_cells(mosaic: Mosaic, units: str | None, forgiving: bool) -> Cells:
@@ -77,18 +88,30 @@ class Patches:
     def __init__(
         self, mosaic: Mosaic, cells: Cells, footprints: Footprints, sides: Floats, finest_m: float
     ) -> None:
-        self._mosaic, self._cells, self._sides, self._finest_m = mosaic, cells, sides, finest_m
-        self._extents = footprints.extents()
-        self.placements = place_chips(mosaic, footprints.upright(sides), 1.0)
+        self._mosaic, self._cells, self._extents = mosaic, cells, footprints.extents()
+        self.placements = placements = place_chips(mosaic, footprints.upright(sides), 1.0)
+        sides = sides[placements.building]
+        pixel_m = sides[:, 0] / np.linalg.norm(placements.frame[:, 1], axis=1)
+        wanted = np.maximum(finest_m * 1.01, sides.max(axis=1) / _MOST_PX * 2) / pixel_m
+        self._shrink = 2 ** np.log2(wanted.clip(1)).astype(int)
+        frame, low, high = placements.bounds(self._shrink, mosaic.layout.corner[placements.raster])
+        self._low, high = np.floor(low).astype(int), np.ceil(high).astype(int)
+        self._span = high - self._low
+        linear = (sides * (1, -1))[..., None] * np.linalg.inv(frame[:, 1:].transpose(0, 2, 1))
+        start = linear @ (self._low + 0.5 - frame[:, 0])[..., None]
+        self._to_ground = np.concatenate([linear, start + (sides * (-0.5, 0.5))[..., None]], axis=2)
 
     def cut(self, row: int) -> Patch | None:
         """On the grid of the last rasters that cover the building, with gaps filled from others."""
         grids: dict[int, list[Patch]] = {}
         for pair in self.placements.pairs_of(row):
-            patch = self._read(pair, self._sides[row])
+            patch = self._read(pair)
             if not grids and not np.isnan(patch.heights).any():
                 return patch
             grids.setdefault(self._mosaic.layout.lattice_of[patch.raster], []).append(patch)
+
+        if sum(map(len, grids.values())) == 1:
+            return patch
 
         def cover(patch: Patch) -> float:
             near = (
@@ -109,20 +132,9 @@ class Patches:
             merged(stitched, cv2.INTER_LINEAR) if len(stitched) > 1 else next(iter(stitched), None)
         )
 
-    def _read(self, pair: int, sides: Floats) -> Patch:
-        raster = int(self.placements.raster[pair])
-        origin, across, down = self.placements.frame[pair]
-        pixel_m = sides[0] / np.hypot(*across)
-        wanted = max(self._finest_m / pixel_m * 1.01, sides.max() / pixel_m / _MOST_PX * 2, 1)
-        shrink = 2 ** int(math.log2(wanted))
-        origin, across, down = (
-            (origin - self._mosaic.layout.corner[raster]) / shrink,
-            across / shrink,
-            down / shrink,
+    def _read(self, pair: int) -> Patch:
+        raster, shrink = int(self.placements.raster[pair]), int(self._shrink[pair])
+        heights = self._cells.window(
+            raster, shrink, self._low[pair].tolist(), self._span[pair].tolist()
         )
-        low = np.floor(origin + np.minimum(across, 0) + np.minimum(down, 0)).astype(int)
-        high = np.ceil(origin + np.maximum(across, 0) + np.maximum(down, 0)).astype(int)
-        linear = np.diag(sides * (1, -1)) @ np.linalg.inv(np.column_stack([across, down]))
-        start = linear @ (low + 0.5 - origin) + sides * (-0.5, 0.5)
-        heights = self._cells.window(raster, shrink, low.tolist(), (high - low).tolist())
-        return Patch(heights, np.column_stack([linear, start]), raster)
+        return Patch(heights, self._to_ground[pair], raster)

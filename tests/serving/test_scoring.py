@@ -14,11 +14,6 @@ from roofsight_serving.devices import gpu_count
 from tests.commands import ROOT, run
 
 
-@pytest.fixture(scope="module")
-def inventory(bundle, island):
-    return roofsight.score(bundle, footprints=island.footprints, image=island.image, device="cpu")
-
-
 def test_the_inventory_is_right_on_ground_that_the_model_never_saw(inventory, truth):
     classes = ["open", "roofed", "tarpaulin"]
     ours = ["cover_pred", "cover_conf", *(f"cover_p_{name}" for name in classes)]
@@ -129,6 +124,7 @@ def test_an_unsound_bundle_is_refused(bundle, island, tmp_path, harm, words):
         graph = next(copy.glob("graphs/*"))
         graph.write_bytes(graph.read_bytes()[:-1])
     elif harm == "answers":
+        del manifest.precisions["int8"]  # It has answers of its own.
         write_manifest(
             manifest.model_copy(
                 update={"self_test": (np.array(manifest.self_test) + 0.1).tolist()}

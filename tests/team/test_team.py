@@ -180,6 +180,18 @@ def test_a_server_that_drops_away_leaves_no_half_version(team, project, island):
     cli("export", project, "--out", project.parent / "bundle", **team.env)
 
 
+def test_imagery_is_scored_straight_from_s3(team, bundle, island, tmp_path):
+    keys = {name.lower(): value for name, value in team.env.items() if name.startswith("AWS_")}
+    with closing(boto3.client("s3", endpoint_url=team.storage, **keys)) as client:
+        client.upload_file(str(island.image), "inventories", "flights/island.tif")
+    job = ["--footprints", island.footprints, "--out", tmp_path / "roofs.gpkg", "--device", "cpu"]
+    image = "s3://inventories/flights/island.tif"
+    done = cli("score", bundle, "--image", image, *job, AWS_ENDPOINT_URL=team.storage, **team.env)
+    assert "cannot be resumed" not in done.stderr
+    local = roofsight.score(bundle, footprints=island.footprints, image=island.image, device="cpu")
+    assert list(gpd.read_file(tmp_path / "roofs.gpkg").cover_conf) == list(local.cover_conf)
+
+
 def test_the_servers_lock_admits_one_at_a_time(team, tmp_path, monkeypatch):
     for name, value in team.env.items():
         monkeypatch.setenv(name, value)
