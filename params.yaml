@@ -1,7 +1,7 @@
 # Settings of this project. After a change, `roofsight train` reruns just what it touches.
 
 name: island              # the model's name in the registry and in inventories
-task: classify
+task: classify            # classify footprints, or segment to find the buildings too
 preset: fast              # fast, accurate or paper. It decides every value below that is auto
 
 labels:
@@ -52,6 +52,14 @@ fusion:                   # the search for each classifier that reads the networ
   trials: auto            # 4 for fast, 12 for accurate, and the whole of the paper's
   minutes: null
   stale: 0.3              # the chance that heights no longer show a roof as the imagery does
+
+segment:                  # for that task, in place of chips, fusion, train.epochs and batch_size
+  pixel_m: auto           # the ground resolution to work at; auto follows the buildings' size
+  window: 512             # pixels a side that the network sees at once, a multiple of 128
+  steps: auto             # 800, and more for much ground; twice as many for accurate
+  batch_size: auto        # 8 crops, or 4 tiles for paper
+  ignore: [NCR, NCS]      # classes of unclear roofs, which neither teach nor count
+  losses: [cross_entropy]  # for paper, the sum of any of cross_entropy, hinge, soft_margin, focal
 
 calibration:
   accuracy: 0.95          # rows that are not sure enough to be right this often are "uncertain"

@@ -80,7 +80,7 @@ def check(
             if measured is not None:
                 sample = _sample(opened, measured, spec.white_levels if spec else {})
                 views = [(view, f"row {row + 1}") for view, row in sample]
-                if bundle and spec and not refused(findings):
+                if bundle and spec and not bundle.manifest.dwellings and not refused(findings):
                     job = RoofJob(opened, spec.views, whites_for(spec, opened))
                     network = load_network(bundle, "auto")
                     findings += check_roofs(bundle.manifest, job, measured, network)

@@ -62,7 +62,7 @@ def ci_score(project: StrPath = ".") -> list[str]:
     folder = Path(located("inventories" if is_remote else scoring.out, opened.root), dated)
     for name, job in scoring.jobs.items():
         inputs: dict[str, Any] = job.relocated(opened.root).model_dump() | {
-            "footprints": located(job.footprints, opened.root)
+            "footprints": job.footprints and located(job.footprints, opened.root)
         }
         out = folder / f"{name}.{scoring.format}"
         score(bundle.folder, out=out, **inputs)

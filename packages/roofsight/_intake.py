@@ -26,18 +26,20 @@ def init(
     preset: str = "fast",
     set: Mapping[str, Any] | Sequence[str] = (),
     survey: str = "main",
+    labelled_area: LayerSource | None = None,
     track_rasters: bool = False,
     **rasters: Unpack[RasterArguments],
 ) -> Intake:
     """Make a project from rasters and labelled footprints.
 
     ``set`` holds any keys of params.yaml, as a mapping of dotted keys or as "KEY=VALUE" texts.
+    For a segmenter, ``labelled_area`` is the ground on which every building is drawn.
     """
     first = parse_rasters(Survey, rasters)
     layer = read_layer(labels, first.assume_crs, keep_key=True)
     given = dict(set) if isinstance(set, Mapping) else dict(map(parse_setting, set))
     targets = [target] if isinstance(target, str) else list(target)
-    if not targets and "labels.targets" not in given:
+    if not targets and "labels.targets" not in given and task != "segment":
         taken = (layer.frame.geometry.name, id_column, "fid")
         targets = [str(name) for name in layer.frame.columns if name not in taken]
         if len(targets) != 1:
@@ -49,7 +51,10 @@ def init(
         "labels.targets": targets,
         "labels.id_column": id_column,
     }
-    return create_project(Path(project), layer, survey, first, settings | given, track_rasters)
+    area = None if labelled_area is None else read_layer(labelled_area, first.assume_crs)
+    return create_project(
+        Path(project), layer, survey, first, settings | given, track_rasters, area
+    )
 
 
 def add(
@@ -58,6 +63,7 @@ def add(
     labels: LayerSource,
     survey: str | None = None,
     holdout: bool = False,
+    labelled_area: LayerSource | None = None,
     track_rasters: bool = False,
     **rasters: Unpack[RasterArguments],
 ) -> Intake:
@@ -74,9 +80,10 @@ def add(
             "These options describe a new survey, so give its rasters too. "
             "An existing survey's settings are in surveys.yaml."
         )
+    area = None if labelled_area is None else read_layer(labelled_area, given.assume_crs)
     with opened.changing():
         intake, tracked = take_batch(
-            opened, layer, survey, given if given.sources else None, track_rasters
+            opened, layer, survey, given if given.sources else None, track_rasters, area
         )
         track(opened.root, tracked)
     return intake

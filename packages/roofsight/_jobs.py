@@ -7,10 +7,13 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from roofsight_core.errors import GateError, InputError
 from roofsight_core.files import StrPath
 from roofsight_geo.covered import covered_parquet, covered_rows
-from roofsight_geo.footprints import Footprints
+from roofsight_geo.crs import LONLAT
+from roofsight_geo.footprints import Footprints, measure_shapes
 from roofsight_geo.layer_files import check_layer_output, write_layer
 from roofsight_geo.layers import Layer, LayerSource, read_layer
 from roofsight_geo.rasters import RasterOptions, Rasters, open_rasters
@@ -71,11 +74,14 @@ def check_limits(shard_size: int | None, max_damage: float) -> None:
         raise InputError(f"--max-damage is a share from 0 to 1, such as 0.5, not {max_damage:g}.")
 
 
-def gated(rasters: Rasters, layer: Layer, coarsest_m: float) -> Footprints:
+def gated(rasters: Rasters, layer: Layer | None, coarsest_m: float) -> Footprints:
     # Imported here, so that the model starts while Great Expectations loads.
     from roofsight_gates.findings import enforce
-    from roofsight_gates.inputs import check_inputs
+    from roofsight_gates.inputs import check_inputs, check_rasters
 
+    if layer is None:
+        enforce(check_rasters(rasters, coarsest_m))
+        return measure_shapes(np.empty(0, object), LONLAT)
     findings, measured = check_inputs(rasters, layer, coarsest_m)
     enforce(findings)
     assert measured is not None

@@ -10,7 +10,7 @@ import pandas as pd
 
 from roofsight_core.errors import InputError
 from roofsight_geo.inventory import prediction_columns
-from roofsight_geo.rasters import RasterOptions
+from roofsight_geo.rasters import IMAGE, RasterOptions
 from roofsight_serving.bundle import open_bundle
 from roofsight_serving.manifest import PROBABILITIES
 from roofsight_serving.runtime import Network, load_network
@@ -36,7 +36,9 @@ class Model:
 
         manifest = self.bundle.manifest
         view = manifest.inputs.views[0]
-        takes_chips = len(manifest.inputs.views) == 1 and not manifest.inputs.reads_heights
+        takes_chips = (
+            len(manifest.inputs.views) == 1 and view.source == IMAGE and not manifest.dwellings
+        )
         if isinstance(model_input, np.ndarray):
             if (
                 takes_chips
@@ -45,9 +47,7 @@ class Model:
             ):
                 chances = self.network.on_all_cores({view.name: model_input})[PROBABILITIES]
                 return pd.DataFrame(prediction_columns(manifest.classes, chances.astype(float)))
-        elif isinstance(model_input, Mapping | pd.DataFrame) and (
-            {"footprints"} <= set(model_input) <= _INPUTS
-        ):
+        elif isinstance(model_input, Mapping | pd.DataFrame) and set(model_input) <= _INPUTS:
             jobs = (
                 [model_input]
                 if isinstance(model_input, Mapping)

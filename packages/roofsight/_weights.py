@@ -8,6 +8,7 @@ from roofsight_core.digests import file_digest
 from roofsight_core.documents import suggest
 from roofsight_core.errors import InputError
 from roofsight_core.files import StrPath, atomic_file, check_output_file
+from roofsight_models.segment.member import FCN, SCRATCH
 from roofsight_models.weights import find_weights, weights_name
 from roofsight_pipelines.presets import BACKBONES
 
@@ -15,14 +16,17 @@ from roofsight_pipelines.presets import BACKBONES
 def weights(
     out: StrPath,
     *,
+    task: str = "classify",
     preset: str = "fast",
     backbone: str | Sequence[str] = (),
     overwrite: bool = False,
 ) -> list[Path]:
     """Fill a folder with a preset's pretrained weights, for training where there is no internet."""
-    if preset not in BACKBONES:
-        raise InputError(f"There is no preset '{preset}'. {suggest(preset, list(BACKBONES))}")
-    names = [backbone] if isinstance(backbone, str) else backbone or BACKBONES[preset]
+    for kind, name, known in (("task", task, BACKBONES), ("preset", preset, BACKBONES["classify"])):
+        if name not in known:
+            raise InputError(f"There is no {kind} '{name}'. {suggest(name, list(known))}")
+    usual = [name for name in BACKBONES[task][preset] if name not in (FCN, SCRATCH)]
+    names = [backbone] if isinstance(backbone, str) else backbone or usual
     paths = []
     for name in names:
         source, path = find_weights(name, None), Path(out) / weights_name(name)

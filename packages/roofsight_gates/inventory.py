@@ -9,7 +9,15 @@ import pandas as pd
 from roofsight_core.progress import counted
 from roofsight_gates.findings import Finding
 from roofsight_gates.suite import Check, always, ever, expect, not_empty, run_suite
-from roofsight_geo.inventory import CONFIDENCE, PREDICTION, PROBABILITY, STATUS, UNJUDGED, Status
+from roofsight_geo.inventory import (
+    CONFIDENCE,
+    OUTLINE_SCORE,
+    PREDICTION,
+    PROBABILITY,
+    STATUS,
+    UNJUDGED,
+    Status,
+)
 from roofsight_geo.layers import Layer
 
 
@@ -23,7 +31,7 @@ def check_inventory(inventory: Layer, targets: Mapping[str, list[str]]) -> list[
             "row": np.arange(len(status)) + 1,
             "status": status,
             "judged": judged,
-            "sound": np.all(sound, axis=0) if sound else False,
+            "sound": np.all(sound, axis=0) if sound else OUTLINE_SCORE in inventory.frame,
         }
     )
     name = inventory.name

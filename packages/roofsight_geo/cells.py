@@ -1,10 +1,7 @@
 """Decoded pieces of a mosaic, shared between threads so that each block is decoded once."""
 
 import math
-import threading
-from collections import OrderedDict
 from collections.abc import Callable, Sequence
-from concurrent.futures import Future
 from itertools import product
 from typing import Any
 
@@ -12,11 +9,13 @@ import numpy as np
 from numpy.typing import NDArray
 from rasterio.windows import Window
 
+from roofsight_core.memo import Memo
 from roofsight_geo.access import DamagedRaster
 from roofsight_geo.open_files import OpenFiles
 from roofsight_geo.raster import Raster
 
 Pixels = NDArray[Any]
+_Key = tuple[int, int, int, int]
 
 _CELL_PX = 256
 _TALLEST_CELL_PX = 2048
@@ -41,10 +40,7 @@ class Cells:
         self.damage: dict[int, list[tuple[int, int, int, int]]] = {}
         """By raster, the left, top, right and bottom of each block."""
         self._shapes = [_cell_shape(raster) for raster in rasters]
-        self._lock = threading.Lock()
-        self._cache: OrderedDict[tuple[int, int, int, int], Future[Pixels]] = OrderedDict()
-        self._sizes: dict[tuple[int, int, int, int], int] = {}
-        self._held = 0
+        self._decoded = Memo[_Key, Pixels](lambda pixels: pixels.nbytes, _CACHE_BYTES)
         self._files = OpenFiles()
 
     def close(self) -> None:
@@ -59,7 +55,7 @@ class Cells:
     ) -> Pixels:
         """One window over rasters that do not overlap, given by its corner in each."""
         width, height = size
-        pieces = []
+        keys, places = [], []
         for index, (left, top) in zip(indices, corners, strict=True):
             raster, (rows, columns) = self._rasters[index], self._shapes[index]
             right = min(left + width, -(-raster.width // shrink))
@@ -68,43 +64,21 @@ class Cells:
                 continue
             for row in range(max(top, 0) // rows, (bottom - 1) // rows + 1):
                 for column in range(max(left, 0) // columns, (right - 1) // columns + 1):
-                    cell = self._cell((index, shrink, row, column))
-                    x, y = left - column * columns, top - row * rows
-                    piece = cell[max(y, 0) : y + height, max(x, 0) : x + width]
-                    if piece.shape[:2] == (height, width):
-                        return piece
-                    pieces.append((max(-x, 0), max(-y, 0), piece))
+                    keys.append((index, shrink, row, column))
+                    places.append((left - column * columns, top - row * rows))
+        pieces = [
+            (max(-x, 0), max(-y, 0), cell[max(y, 0) : y + height, max(x, 0) : x + width])
+            for (x, y), cell in zip(places, self._decoded.get(keys, self._decode), strict=True)
+        ]
+        if pieces and pieces[0][2].shape[:2] == (height, width):
+            return pieces[0][2]
         result = np.full((height, width, *self._gap.shape), self._gap.flat[0])
         for x, y, piece in pieces:
             result[y : y + piece.shape[0], x : x + piece.shape[1]] = piece
         return result
 
-    def _cell(self, key: tuple[int, int, int, int]) -> Pixels:
-        with self._lock:
-            mine = key not in self._cache
-            if mine:
-                self._cache[key] = Future()
-            self._cache.move_to_end(key)
-            cell = self._cache[key]
-        if mine:
-            try:
-                pixels = self._decode(*key)
-            except BaseException as error:
-                cell.set_exception(error)  # Other threads are waiting for this cell.
-                raise
-            cell.set_result(pixels)
-            self._account(key, pixels)
-        return cell.result()
-
-    def _account(self, key: tuple[int, int, int, int], pixels: Pixels) -> None:
-        with self._lock:
-            if key in self._cache and key not in self._sizes:
-                self._sizes[key] = pixels.nbytes
-                self._held += pixels.nbytes
-            while self._held > _CACHE_BYTES:
-                self._held -= self._sizes.pop(self._cache.popitem(last=False)[0], 0)
-
-    def _decode(self, index: int, shrink: int, row: int, column: int) -> Pixels:
+    def _decode(self, key: _Key) -> Pixels:
+        index, shrink, row, column = key
         raster = self._rasters[index]
         rows, columns = (side * shrink for side in self._shapes[index])
         left, top = column * columns, row * rows

@@ -81,9 +81,7 @@ class Cutter:
             if start < end:
                 if not self._joins[row]:
                     end, raster[index] = start + 1, self._raster[start]
-                rasters, corners = self._raster[start:end], self._corner[start:end]
-                window = self.cells.joined(rasters, self._shrink[start], corners, self._span[start])
-                self._resample(window, start, chips[index])
+                self._join(start, end, chips[index])
         # Alpha is the last byte, so as one number the least pixel has the least alpha.
         whole = chips.view("<u4").min(axis=(1, 2, 3), initial=2**32 - 1) >> 24 == 255
         seen[whole] = 1
@@ -92,6 +90,21 @@ class Cutter:
                 chips[index], seen[index], raster[index] = self._cut_gapped(rows[index], pairs)
         colours = cv2.cvtColor(chips.reshape(-1, self.side, 4), cv2.COLOR_RGBA2RGB)
         return colours.reshape(*chips.shape[:3], 3), seen, raster
+
+    def cut_ground(self, row: int) -> Pixels:
+        """An RGBA chip in which each pixel is from the last raster that shows it."""
+        chip = np.zeros((self.side, self.side, 4), np.uint8)
+        start, end = self._first[row : row + 2]
+        if start == end:
+            return chip
+        if self._joins[row]:
+            return self._join(start, end, chip)
+        return self._stitch(list(range(start, end)), {})
+
+    def _join(self, start: int, end: int, chip: Pixels) -> Pixels:
+        rasters, corners = self._raster[start:end], self._corner[start:end]
+        window = self.cells.joined(rasters, self._shrink[start], corners, self._span[start])
+        return self._resample(window, start, chip)
 
     def _cut_gapped(self, row: int, pairs: list[int]) -> tuple[Pixels, float, int]:
         chip = self._warp(pairs[:1])
@@ -134,7 +147,7 @@ class Cutter:
             groups.setdefault(key, []).append(pair)
         chip = np.zeros((self.side, self.side, 4), np.float32)
         for group in groups.values():
-            layer = self._warp(group) if len(group) > 1 else alone[group[0]]
+            layer = alone[group[0]] if len(group) == 1 and alone else self._warp(group)
             # Colours are already weighted by cover, so two halves of a seam add up to one.
             chip += layer * np.minimum(1, (255 - chip[..., 3:]) / np.maximum(layer[..., 3:], 1))
         return np.asarray(np.rint(chip).clip(0, 255), np.uint8)

@@ -88,7 +88,10 @@ class Footprints:
 
 def measure_footprints(geometry: Any) -> Footprints:
     """Measure a GeoSeries. Self-intersections are mended; what has no area is unusable."""
-    shapes, crs = np.asarray(geometry.values), geometry.crs
+    return measure_shapes(np.asarray(geometry.values), geometry.crs)
+
+
+def measure_shapes(shapes: NDArray[Any], crs: Any) -> Footprints:
     parts = ahead(lambda rows: _measure(shapes[rows], crs), slices(max(len(shapes), 1), _AT_ONCE))
     return Footprints(*map(np.concatenate, zip(*parts, strict=True)))
 

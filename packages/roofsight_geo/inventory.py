@@ -15,6 +15,8 @@ from roofsight_geo.layer_files import free_name
 
 STATUS, SOURCE, SEEN, MODEL = "roof_status", "roof_source", "roof_seen", "roof_model"
 PREDICTION, CONFIDENCE, PROBABILITY = "_pred", "_conf", "_p_"
+PLAN_AREA, OUTLINE_SCORE, MATCH = "roof_plan_m2", "roof_outline_score", "roof_match"
+"""A segmenter's own columns."""
 _KEPT = "_input"
 
 
@@ -50,7 +52,7 @@ def prediction_columns(targets: Mapping[str, list[str]], probabilities: Floats) 
     """From every target's probabilities side by side, which are NaN where nothing was judged."""
     columns: dict[str, Any] = {}
     ends = np.cumsum([len(classes) for classes in targets.values()])
-    judged = ~np.isnan(probabilities[:, 0])
+    judged = ~np.isnan(probabilities).any(axis=1)
     for (target, classes), end in zip(targets.items(), ends, strict=True):
         part = probabilities[:, end - len(classes) : end].round(6)
         likeliest = np.array([*classes, None])[np.where(judged, part.argmax(axis=1), -1)]

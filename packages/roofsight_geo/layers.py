@@ -168,3 +168,12 @@ def _grounded(frame: Any, assume_crs: str | None, last_resort: str | None) -> An
         if crs is not None and is_earthbound(crs) and (could_be_degrees or not crs.is_geographic):
             return frame if crs is frame.crs else frame.set_crs(crs, allow_override=True)
     return frame.set_crs(None, allow_override=True)
+
+
+def area_of(layer: Layer) -> Any:
+    """All of a layer's polygons as one, in longitude and latitude."""
+    if layer.frame.crs is not None:
+        area = layer.frame.geometry.to_crs(LONLAT).force_2d().make_valid().union_all()
+        if area.area > 0:
+            return area
+    raise InputError(f"The area {layer.name} needs polygons and a CRS.")

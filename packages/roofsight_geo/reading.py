@@ -40,7 +40,7 @@ def input_shapes(
 ) -> dict[str, tuple[tuple[int, ...], Any]]:
     """The shape for one building, and the data type, of each of ``Chips.inputs``."""
     shapes: dict[str, Any] = {view.name: (view.shape(with_margin), view.dtype) for view in views}
-    if any(view.source == HEIGHTS for view in views):
+    if any(view.source == HEIGHTS and view.crop != "window" for view in views):
         shapes |= {GEOMETRY: ((FEATURES,), np.float32), HAS_HEIGHTS: ((), np.float32)}
     return shapes
 

@@ -18,9 +18,9 @@ MARGIN = 0.25
 class View(Strict):
     layers: Literal["rgb", "relief", "ndsm"]
     """Colour; slope, shading and height above the eaves; or metres above the ground."""
-    crop: Literal["tight", "padded"]
-    """The minimum rotated rectangle, warped onto the square; or the north-up bounding
-    rectangle, padded with zeros."""
+    crop: Literal["tight", "padded", "window"]
+    """The minimum rotated rectangle, warped onto the square; the north-up bounding rectangle,
+    padded with zeros; or a square of ground, whatever stands on it."""
     size: int = Field(ge=16, le=1024)
     grow: float = Field(ge=1, le=4)
 

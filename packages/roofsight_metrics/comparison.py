@@ -10,7 +10,7 @@ from pydantic import Field
 
 from roofsight_core.documents import Strict
 from roofsight_core.progress import counted
-from roofsight_metrics.scores import DRAWS, class_f1, confusion_by_group
+from roofsight_metrics.scores import DRAWS, NOTHING, class_f1, confusion_by_group
 
 Verdict = Literal["no worse", "worse", "too little evidence"]
 
@@ -57,7 +57,7 @@ class Comparison(Strict):
 
 def compare(answers: Any, tolerance: Tolerance) -> Comparison:
     """Judge rows of ``label``, ``champion``, ``challenger``, ``block`` and ``survey``."""
-    if answers.empty:
+    if (answers.label == NOTHING).all():
         reason = "no test building has a class that the champion knows and is new to both models"
         return Comparison(verdict="too little evidence", reasons=[reason])
     overall, classes = _differences(answers, tolerance.confidence, 1)
@@ -96,7 +96,7 @@ def _differences(
     answers: Any, confidence: float, least: int
 ) -> tuple[Difference, dict[str, Difference]]:
     """The macro average over classes with ``least`` labels, and each class."""
-    support = answers.label.value_counts().sort_index()
+    support = answers.label.value_counts().sort_index().drop(NOTHING, errors="ignore")
     judged = list(support.index[support >= min(least, support.max())])
     names = [
         *judged,
@@ -140,6 +140,6 @@ def _differences(
     figures = np.column_stack([old, new, bounds[0].min(axis=0), bounds[1].max(axis=0)]).round(6)
     *classes, overall = (
         Difference(count=count, champion=row[0], challenger=row[1], low=row[2], high=row[3])
-        for count, row in zip([*support[judged], len(answers)], figures, strict=True)
+        for count, row in zip([*support[judged], support.sum()], figures, strict=True)
     )
     return overall, dict(zip(judged, classes, strict=True))

@@ -9,6 +9,9 @@ from numpy.typing import NDArray
 
 from roofsight_core.documents import Strict
 
+NOTHING = "(nothing)"
+"""The label of a building that was found and is not there, and the answer to one that was missed.
+It is no class: it only costs the others precision and recall."""
 DRAWS = 2000
 _MOST_GROUPS = 1000
 
@@ -27,6 +30,7 @@ class ClassScores(Strict):
     f1: Estimate
     precision: Estimate
     recall: Estimate
+    pixel_iou: float | None = None
 
 
 class Scores(Strict):
@@ -40,6 +44,13 @@ class Scores(Strict):
     classes: list[str]
     confusion: list[list[int]]
     """Rows are the truth and columns the prediction, both in the order of ``classes``."""
+    pixel_iou: float | None = None
+    """Of outlines that were found: the mean over the classes."""
+
+    @property
+    def buildings(self) -> int:
+        """The true ones. ``count`` also holds what was found and is not there."""
+        return sum(each.support for each in self.per_class.values())
 
 
 def score_labels(truth: Any, predicted: Any, classes: Sequence[str], groups: Any) -> Scores:
@@ -47,7 +58,7 @@ def score_labels(truth: Any, predicted: Any, classes: Sequence[str], groups: Any
     names = [*classes, *sorted({*truth, *predicted} - {*classes})]
     by_group = confusion_by_group(truth, predicted, names, groups)
     confusion = by_group.sum(axis=0)
-    present = confusion.sum(axis=1) > 0
+    present = (confusion.sum(axis=1) > 0) & (np.array(names) != NOTHING)
 
     # Neighbours err together, so whole blocks are reweighted. That understates the doubt where
     # blocks are few or no mistake was seen, so single rows are too, and the wider interval stands.
@@ -73,11 +84,15 @@ def score_labels(truth: Any, predicted: Any, classes: Sequence[str], groups: Any
         per_class={
             names[i]: ClassScores(
                 support=int(confusion[i].sum()),
-                **{figure: estimate(figure, i) for figure in ("f1", "precision", "recall")},
+                f1=estimate("f1", i),
+                precision=estimate("precision", i),
+                recall=estimate("recall", i),
             )
             for i in np.flatnonzero(present).tolist()
         },
-        unevaluated=[name for name, here in zip(names, present, strict=True) if not here],
+        unevaluated=[
+            n for n, here in zip(names, present, strict=True) if not here and n != NOTHING
+        ],
         classes=names,
         confusion=confusion.tolist(),
     )

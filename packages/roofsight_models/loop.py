@@ -26,8 +26,14 @@ class Schedule:
     device: torch.device
     precision: torch.dtype
     checkpoint: Path
-    on_plateau: bool = False
-    """Lower the rate when the validation loss stalls, rather than over one cycle."""
+    rates: str = "one cycle"
+    """Or "constant"; or "plateau", to lower the rate when the validation loss stalls."""
+
+    def rate(self, step: int, history: list[Epoch]) -> float:
+        """As a share of the peak."""
+        if self.rates == "one cycle":
+            return _one_cycle((step + 0.5) / (self.epochs * self.steps_per_epoch))
+        return _plateau(history) if self.rates == "plateau" else 1.0
 
     def autocast(self) -> torch.autocast:
         mixed = self.precision != torch.float32
@@ -68,9 +74,7 @@ def fit(
                 int(np.random.SeedSequence([schedule.seed, step]).generate_state(1)[0])
             )
             for group, peak in zip(optimizer.param_groups, peaks, strict=True):
-                group["lr"] = peak * (
-                    _plateau(history) if schedule.on_plateau else _one_cycle((step + 0.5) / total)
-                )
+                group["lr"] = peak * schedule.rate(step, history)
             network.train()
             loss = loss_at(epoch, within)
             optimizer.zero_grad()

@@ -1,12 +1,19 @@
-"""Pretrained weights, from the Hugging Face hub or from a folder."""
+"""Weights: pretrained ones from the Hugging Face hub or a folder, and our own in files."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import timm
 from huggingface_hub import hf_hub_download, try_to_load_from_cache
+from safetensors import SafetensorError
+from safetensors.torch import load_file, save_file
+from torch import nn
 
 from roofsight_core.documents import suggest
 from roofsight_core.errors import InputError
+from roofsight_core.files import atomic_file
 from roofsight_core.progress import note
 
 _HUB_FILE = "model.safetensors"
@@ -41,3 +48,26 @@ def find_weights(backbone: str, folder: Path | None) -> Path:
             f"and a network does not learn roofs from noise. Connect to the internet, or run {fill}"
             " and name that folder in ROOFSIGHT_WEIGHTS or as machine.weights in params.yaml."
         ) from error
+
+
+@contextmanager
+def pretrained(backbone: str, weights: Path | None) -> Iterator[dict[str, Any]]:
+    """The options with which timm builds a backbone, from ``weights`` if there are any."""
+    options: dict[str, Any] = {"pretrained": weights is not None}
+    if weights:
+        options["pretrained_cfg_overlay"] = {"file": str(weights)}
+    if backbone.startswith(("convnext", "vit_")):  # Deep enough to learn noisy labels by heart.
+        options["drop_path_rate"] = 0.1
+    try:
+        yield options
+    except SafetensorError as error:
+        raise InputError(f"{weights} is damaged. Delete it and fetch it again.") from error
+
+
+def save_module(module: nn.Module, path: Path) -> None:
+    with atomic_file(path) as draft:
+        save_file({name: v.cpu().contiguous() for name, v in module.state_dict().items()}, draft)
+
+
+def load_module(module: nn.Module, path: Path) -> None:
+    module.load_state_dict(load_file(path))

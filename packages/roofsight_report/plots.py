@@ -56,8 +56,11 @@ def plot_curves(history: Any, path: Path) -> None:
     titles = {
         "train_loss": "Training loss",
         "validation_loss": "Validation loss",
-        "validation_f1": "Validation macro F1",
-    }
+    } | (
+        {"validation_iou": "Validation pixel IoU"}
+        if "validation_iou" in history
+        else {"validation_f1": "Validation macro F1"}
+    )
     members = history.groupby("member", sort=False)
     with picture(path, 9, 3 + 0.2 * math.ceil(len(members) / 2)) as figure:
         for axes, (column, title) in zip(figure.subplots(1, 3), titles.items(), strict=True):

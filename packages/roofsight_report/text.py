@@ -14,16 +14,17 @@ _SPEEDS = {"training_seconds": "train s", "buildings_per_second": "buildings/s"}
 
 
 def describe_scores(title: str, scores: Scores) -> str:
-    rows = [
-        (name, f"{each.support:,}", each.f1, each.precision, each.recall)
+    rows: list[list[Any]] = [
+        [name, f"{each.support:,}", each.f1, each.precision, each.recall]
+        + ([] if each.pixel_iou is None else [f"{each.pixel_iou:.3f}"])
         for name, each in scores.per_class.items()
     ]
-    rows += [(name, "0", "unevaluated") for name in scores.unevaluated]  # type: ignore[misc]
-    heads = ("class", "labels", "F1", "precision", "recall")
+    heads = ("class", "labels", "F1", "precision", "recall", "pixel IoU")[: len(rows[0])]
+    rows += [[name, "0", "unevaluated"] for name in scores.unevaluated]
+    also = f"accuracy {scores.accuracy}" if scores.pixel_iou is None else "at an IoU above 0.5"
     return (
-        f"{title}, {counted(scores.count, 'building')}, with 95% intervals\n"
-        f"macro F1 {scores.macro_f1}, accuracy {scores.accuracy}\n"
-        + tabulate(rows, heads, disable_numparse=True)
+        f"{title}, {counted(scores.buildings, 'building')}, with 95% intervals\n"
+        f"macro F1 {scores.macro_f1}, {also}\n" + tabulate(rows, heads, disable_numparse=True)
     )
 
 
@@ -90,6 +91,11 @@ def describe_evaluations(evaluations: Mapping[str, Evaluation]) -> str:
             parts.append(
                 f"Not scored: {counted(evaluation.unmatched, 'label')} with no clear match in the "
                 f"inventory, and {evaluation.unjudged:,} on buildings with no prediction."
+            )
+        if evaluation.outside:
+            parts.append(
+                f"Not scored: {counted(evaluation.outside, 'outline')} on ground that the truth "
+                "does not cover. --labelled-area says exactly which that is."
             )
         if evaluation.unknown_classes:
             parts.append(

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import geopandas as gpd
+import numpy as np
 import pandas as pd
 
 from roofsight_core.errors import InputError
@@ -38,8 +39,23 @@ class Annotations:
     """What became of each row of each batch."""
     respelt: list[str]
     """Spellings that differ from a class in letter case only."""
+    dropped: Any
+    """The ``survey`` and ``outline`` of rows that could not be told to be any one building."""
+
+    def unclear(self, params: Params) -> Any:
+        """The roofs that a segmenter must neither learn nor be judged on."""
+        ignored = [name.casefold() for name in params.segment.ignore if params.task == "segment"]
+        folded = self._renamed(params).map(str.casefold, na_action="ignore")
+        return folded.isin(ignored).any(axis=1)
+
+    def labelled(self, params: Params, labels: Any) -> Any:
+        """Which rows teach something. To a segmenter, an outline is a label."""
+        return ~self.unclear(params) if params.task == "segment" else labels.notna().any(axis=1)
 
     def relabelled(self, params: Params) -> Any:
+        return self._renamed(params).apply(lambda column: column.mask(self.unclear(params), None))
+
+    def _renamed(self, params: Params) -> Any:
         columns = {
             target: translate(self.labels[target], params.relabel.get(target, {}))
             for target in self.labels.columns
@@ -47,7 +63,7 @@ class Annotations:
         for target, column in columns.items():
             wanted = [name for name in params.relabel.get(target, {}).values() if name]
             columns[target] = respell(column, wanted)
-        return pd.DataFrame(columns)
+        return pd.DataFrame(columns, self.labels.index)
 
 
 def read_batches(project: Project, catalogue: Catalogue) -> list[tuple[str, Layer]]:
@@ -58,6 +74,12 @@ def read_batches(project: Project, catalogue: Catalogue) -> list[tuple[str, Laye
         frame = read_layer(path, keep_key=True).frame
         batches.append((batch.survey, Layer(f"{ANNOTATIONS}/{batch.file}", frame, path)))
     return batches
+
+
+def read_areas(project: Project, catalogue: Catalogue) -> list[tuple[str, Layer]]:
+    """The labelled areas that came with batches, each with its survey."""
+    stated = (batch for batch in catalogue.batches if batch.area)
+    return [(each.survey, read_layer(project / ANNOTATIONS / str(each.area))) for each in stated]
 
 
 def merge_batches(
@@ -77,18 +99,20 @@ def merge_batches(
         ids = _optional(layer, params.labels.id_column)
         wanted = _wanted_sides(layer, params.split.column)
         building, fate = known.identify(footprints, ids, wanted)
-        labels = pd.DataFrame({target: _optional(layer, target) for target in targets})
+        labels = pd.DataFrame({target: _optional(layer, target) for target in targets}, ids.index)
         # Rows of one batch that disagree about a building leave it as it was.
         folded = labels.map(str.casefold, na_action="ignore")
-        disputed = (folded.groupby(building).transform("nunique") > 1) & (building >= 0)[:, None]
+        names = folded.groupby(building).transform("nunique") if targets else folded
+        disputed = (names > 1) & np.repeat((building >= 0)[:, None], len(targets), axis=1)
         fate[disputed.any(axis=1)] = Fate.DISPUTED
         kept = building >= 0
         outlines = footprints.polygons()
-        rows.append(pd.DataFrame({"number": building, "survey": survey, "outline": outlines})[kept])
-        values.append(labels.mask(disputed)[kept])
+        rows.append(pd.DataFrame({"number": building, "survey": survey, "outline": outlines}))
+        values.append((labels.mask(disputed) if targets else labels)[kept])
         fates.append(pd.DataFrame({"batch": layer.name, "row": labels.index + 1, "fate": fate}))
 
     every = pd.concat(rows, ignore_index=True)
+    dropped, every = every[every.number < 0].dropna(), every[every.number >= 0].reset_index()
     keys = [every.number, every.survey]
     latest = every.outline.groupby(keys).last().reset_index()
     labels = pd.concat(values, ignore_index=True).groupby(keys).last().reset_index(drop=True)
@@ -104,7 +128,7 @@ def merge_batches(
         geometry=latest.outline.to_numpy(),
         crs=LONLAT,
     )
-    return Annotations(roofs, labels, pd.concat(fates, ignore_index=True), respelt)
+    return Annotations(roofs, labels, pd.concat(fates, ignore_index=True), respelt, dropped)
 
 
 def _optional(layer: Layer, name: str | None) -> Any:

@@ -13,15 +13,16 @@ from roofsight_geo.inventory import PREDICTION, PROBABILITY
 from roofsight_geo.labels import respell, translate
 from roofsight_geo.matching import match_footprints, same_ground
 from roofsight_metrics.comparison import Comparison, compare
-from roofsight_metrics.scores import Scores, score_labels
+from roofsight_metrics.scores import NOTHING, Scores, score_labels
 from roofsight_metrics.splits import TEST
 from roofsight_pipelines.project import Project
-from roofsight_pipelines.tables import PLACE, labels_of, with_labels
-from roofsight_pipelines.testing import predict_buildings
+from roofsight_pipelines.tables import labels_of, place_of, with_labels
+from roofsight_pipelines.testing import answer_buildings, predict_buildings, score_answers
 from roofsight_serving.bundle import Bundle
 from roofsight_serving.runtime import Network
 
 FROZEN, CURRENT = "frozen", "current"
+_Weighed = tuple[dict[str, Scores], dict[str, dict[str, Comparison]]]
 
 
 @dataclass(frozen=True)
@@ -33,7 +34,7 @@ class Contestant:
 
     @property
     def classes(self) -> dict[str, list[str]]:
-        return self.bundle.manifest.classes
+        return self.bundle.manifest.judged
 
 
 @dataclass(frozen=True)
@@ -67,6 +68,8 @@ def hold_contest(
         }
         for target, classes in challenger.classes.items()
     }
+    if champion and champion.bundle.manifest.task != challenger.bundle.manifest.task:
+        champion = None  # There is nothing to compare, and the verdict says so.
     tables, changed, carried = {CURRENT: current}, 0, current
     if champion:
         tables[FROZEN] = _restated(frozen[frozen.side == TEST], renames, challenger.classes)
@@ -80,6 +83,56 @@ def hold_contest(
     if everyone.empty:
         return Contest({}, {}, changed, left_out, carried)
 
+    weigh = _weigh_outlines if challenger.bundle.manifest.dwellings else _weigh_classes
+    scores, comparisons = weigh(project, challenger, champion, everyone, renames)
+    return Contest(scores, comparisons, changed, left_out, carried)
+
+
+def _weigh_outlines(
+    project: Project,
+    challenger: Contestant,
+    champion: Contestant | None,
+    everyone: Any,
+    renames: Mapping[str, dict[str, Any]],
+) -> _Weighed:
+    scores: dict[str, Scores] = {}
+    comparisons: dict[str, dict[str, Comparison]] = {}
+    for name, table in everyone.groupby(level=0):
+        manifest, table = challenger.bundle.manifest, table.droplevel(0)
+        new = answer_buildings(project, manifest, challenger.network, table)
+        scores = score_answers(new, manifest) if name == CURRENT else scores
+        if champion is None:
+            continue
+        old = answer_buildings(project, champion.bundle.manifest, champion.network, table)
+        comparisons[name] = {}
+        for target in (each for each in challenger.classes if each in champion.classes):
+            own, rival = new[new.target == target], old[old.target == target]
+            restated, known = (
+                respell(translate(names, renames[target]), challenger.classes[target])
+                for names in (rival.predicted, pd.Series(champion.classes[target]))
+            )
+            both = _side_by_side(
+                own.assign(challenger=own.predicted), rival.assign(champion=restated)
+            )
+            fair = both[both.label.isin([*known, NOTHING])]
+            comparisons[name][target] = compare(fair, project.params.promotion.tolerance)
+    return scores, comparisons
+
+
+def _side_by_side(own: Any, rival: Any) -> Any:
+    """False finds are paired by the ground that they lie on, since blocks are resampled whole."""
+    keys = ["row", "label", "block", "survey", "turn"]
+    own, rival = (rows.assign(turn=rows.groupby(keys[:2]).cumcount()) for rows in (own, rival))
+    return own[[*keys, "challenger"]].merge(rival[[*keys, "champion"]], "outer").fillna(NOTHING)
+
+
+def _weigh_classes(
+    project: Project,
+    challenger: Contestant,
+    champion: Contestant | None,
+    everyone: Any,
+    renames: Mapping[str, dict[str, Any]],
+) -> _Weighed:
     # A building that is in both sets with the same outline is scored once.
     codes = pd.factorize(everyone.survey + everyone.geometry.to_wkb(hex=True))[0]
     distinct = everyone.iloc[np.unique(codes, return_index=True)[1]].reset_index(drop=True)
@@ -91,7 +144,7 @@ def hold_contest(
 
     new, old = predict(challenger), predict(champion) if champion else None
     labels, scores = labels_of(everyone), {}
-    comparisons: dict[str, dict[str, Comparison]] = {name: {} for name in tables if champion}
+    comparisons: dict[str, dict[str, Comparison]] = {n: {} for n in (CURRENT, FROZEN) if champion}
     for target, classes in challenger.classes.items():
         if target not in labels:
             continue
@@ -111,10 +164,10 @@ def hold_contest(
             # A class that is new would hand the challenger a lead that hides losses elsewhere.
             fair = answers.label.isin(chances.columns)
             answers["champion"] = chances.dropna().idxmax(axis=1) if chances.shape[1] else None
-            for name in tables:
+            for name in comparisons:
                 rows = answers[fair & (which == name)].dropna()
                 comparisons[name][target] = compare(rows, project.params.promotion.tolerance)
-    return Contest(scores, comparisons, changed, left_out, carried)
+    return scores, comparisons
 
 
 def _restated(
@@ -124,7 +177,7 @@ def _restated(
     labels = labels_of(frozen)
     for target in labels.columns.intersection(list(classes)):
         labels[target] = respell(translate(labels[target], renames[target]), classes[target])
-    return with_labels(frozen[PLACE], labels)
+    return with_labels(place_of(frozen), labels)
 
 
 def _in_new_terms(
@@ -149,5 +202,5 @@ def _reconcile(frozen: Any, current: Any) -> tuple[int, Any]:
     now = every.reindex(partner).set_axis(before.index)
     shared = before.columns.intersection(every.columns)
     changed = (before[shared].notna() & (before[shared] != now[shared])).to_numpy().sum()
-    kept = with_labels(frozen[PLACE], before.combine_first(now))
+    kept = with_labels(place_of(frozen), before.combine_first(now))
     return int(changed), pd.concat([kept, current.drop(partner[partner >= 0])], ignore_index=True)

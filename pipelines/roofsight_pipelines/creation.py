@@ -42,6 +42,7 @@ def create_project(
     survey: Survey,
     settings: Mapping[str, Any],
     track_rasters: bool,
+    labelled_area: Layer | None,
 ) -> Intake:
     """The project is drafted aside, so that bad input leaves nothing behind."""
     folder = folder.expanduser().resolve()
@@ -70,7 +71,9 @@ def create_project(
         )
         project = Project(draft, folder)
         write_catalogue(project, Catalogue(surveys={}, batches=[]))
-        intake, tracked = take_batch(project, layer, survey_name, survey, track_rasters)
+        intake, tracked = take_batch(
+            project, layer, survey_name, survey, track_rasters, labelled_area
+        )
         versioning.start_repository(draft)
         versioning.track(draft, tracked)
         versioning.commit_everything(draft, "Start the project")

@@ -7,7 +7,7 @@ from typing import Any
 import geopandas as gpd
 import numpy as np
 
-from roofsight_core.documents import read_record
+from roofsight_core.documents import read_document, read_record
 from roofsight_core.errors import GateError
 from roofsight_core.files import atomic_folder
 from roofsight_core.progress import note
@@ -18,14 +18,23 @@ from roofsight_geo.views import View
 from roofsight_models.onnx_export import in_torch, to_onnx
 from roofsight_models.precisions import float16_forms, int8_forms
 from roofsight_pipelines.ledger import Ledger
-from roofsight_pipelines.project import BUNDLE, FOOTPRINTS, LEDGER, Project
+from roofsight_pipelines.project import BUNDLE, CHIPS, FOOTPRINTS, LEDGER, Project
 from roofsight_serving.devices import CPU, CUDA, NoCuda, gpu_count
-from roofsight_serving.manifest import FLOAT16, FLOAT32, INT8, PROBABILITIES, Graph, SeenBlocks
+from roofsight_serving.manifest import (
+    FLOAT16,
+    FLOAT32,
+    INT8,
+    PROBABILITIES,
+    Graph,
+    Inputs,
+    SeenBlocks,
+)
 from roofsight_serving.runtime import Arrays, Network, joined
 from roofsight_serving.self_test import answers_of, self_test_inputs
 
 LEAST_AGREEMENT = 0.99
 _TOLERANCE = 1e-3
+_COARSER_THAN_TRAINED = 4
 
 
 def write_graphs(
@@ -79,6 +88,18 @@ def write_graphs(
     return {"graphs": {name: graphs}, "self_test": answers[FLOAT32]}
 
 
+def inputs_of(project: Project, views: list[View], finest_m: float) -> Inputs:
+    """``finest_m`` is the size on the ground of a pixel as the networks saw it."""
+    cut = read_document(project / CHIPS / "facts.json")
+    coarsest_m = max(cut["resolution_m"], finest_m) * _COARSER_THAN_TRAINED
+    return Inputs(
+        views=views,
+        white_levels=cut["white_levels"],
+        stated_bands=cut["stated_bands"],
+        coarsest_m=round(min(coarsest_m, project.params.gate.coarsest_m), 3),
+    )
+
+
 def seen_blocks(project: Project) -> SeenBlocks:
     block_m = read_record(Ledger, project / LEDGER).block_m
     centres = measure_footprints(gpd.read_parquet(project / FOOTPRINTS).geometry).centre
@@ -101,7 +122,7 @@ def _started(form: bytes, precision: str) -> Network | None:
 def _hold_against_torch(model: Any, network: Network, synthetic: Arrays, training: Arrays) -> None:
     inputs = joined([synthetic, {name: a[: 2 * network.batch] for name, a in training.items()}])
     gap = np.abs(network.on_all_cores(inputs)[PROBABILITIES] - in_torch(model, inputs))
-    gap = gap.reshape(len(gap), -1).max(axis=1)
+    gap = gap.max(axis=1) if gap.ndim == 2 else gap.mean(axis=(1, 2)).max(axis=1)
     # Rounding may turn one tree of a forest, so a few buildings may differ by its vote.
     if not (np.median(gap) <= _TOLERANCE and gap.max() <= 20 * _TOLERANCE):
         raise GateError(

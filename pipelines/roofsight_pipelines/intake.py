@@ -18,9 +18,9 @@ from roofsight_geo.mosaic import open_mosaic
 from roofsight_geo.rasters import KINDS, open_rasters
 from roofsight_geo.sources import find_rasters, is_url, without_secrets
 from roofsight_pipelines import surveys
-from roofsight_pipelines.annotations import merge_batches, read_batches
+from roofsight_pipelines.annotations import merge_batches, read_areas, read_batches
 from roofsight_pipelines.ledger import extended_ledger, write_ledger
-from roofsight_pipelines.project import ANNOTATIONS, RASTERS, Project
+from roofsight_pipelines.project import ANNOTATIONS, RASTERS, SCRATCH, Project
 from roofsight_pipelines.selection import check_survey, select_buildings
 from roofsight_pipelines.surveys import Batch, Catalogue, Survey
 from roofsight_pipelines.tables import count_sides
@@ -38,7 +38,12 @@ class Intake:
 
 
 def take_batch(
-    project: Project, layer: Layer, name: str | None, given: Survey | None, track_rasters: bool
+    project: Project,
+    layer: Layer,
+    name: str | None,
+    given: Survey | None,
+    track_rasters: bool,
+    area: Layer | None = None,
 ) -> tuple[Intake, list[Path]]:
     """Check everything, then write. Return the new state, and the paths for DVC to track."""
     params, catalogue = project.params, surveys.read_catalogue(project)
@@ -51,9 +56,12 @@ def take_batch(
         if other == name or other in catalogue.labelled
     }
     if is_new:
-        opened[name] = open_rasters(survey)
+        opened[name] = open_rasters(survey, project.root / SCRATCH / "points")
     enforce(check_survey(opened[name], [layer], params))
-    _require_labels(layer, params.labels.targets)
+    if params.task != "segment":
+        if area:
+            raise InputError("--labelled-area is for --task segment. Leave it out.")
+        _require_labels(layer, params.labels.targets)
     for column in filter(None, [*params.labels.targets, params.labels.id_column]):
         if catalogue.batches and not layer.find(column):
             note(f"Warning: {layer.name} has no column '{column}', so it counts as blank there.")
@@ -63,7 +71,8 @@ def take_batch(
         [*read_batches(project, catalogue), (name, layer)], params, held_out
     )
     ledger = extended_ledger(project, annotations)
-    selection = select_buildings(annotations, ledger, opened, params)
+    areas = read_areas(project, catalogue) + ([(name, area)] if area else [])
+    selection = select_buildings(annotations, ledger, opened, params, areas)
     for finding in selection.findings:
         # The cure for these is a line in params.yaml or more labels, so the batch still goes in.
         if finding.outcome != "passed":
@@ -78,6 +87,10 @@ def take_batch(
         survey = _as_recorded(project, name, survey)
     batch = Batch(file=_batch_name(project, layer), survey=name)
     tracked.append(write_layer(layer.frame, project / ANNOTATIONS / batch.file))
+    if area:
+        batch = batch.model_copy(update={"area": f"{Path(batch.file).stem}-area.gpkg"})
+        shapes = area.frame.geometry.to_frame()
+        tracked.append(write_layer(shapes, project / ANNOTATIONS / str(batch.area)))
     write_ledger(project, ledger)
     # Last, for a batch counts only once it is listed.
     surveys.write_catalogue(

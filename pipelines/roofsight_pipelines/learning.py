@@ -1,7 +1,7 @@
 """The buildings that a model learns from: their labels, and their chips on disk."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -13,12 +13,13 @@ from roofsight_core.files import atomic_folder, write_json
 from roofsight_core.progress import progress_bar
 from roofsight_geo.cutter import LEAST_SEEN
 from roofsight_geo.footprints import measure_footprints
+from roofsight_geo.mosaic import Mosaic
 from roofsight_geo.rasters import HEIGHTS, IMAGE
 from roofsight_geo.reading import HAS_HEIGHTS, cut_chips, input_shapes
 from roofsight_geo.views import View
 from roofsight_metrics.splits import TRAIN
 from roofsight_pipelines.project import FOOTPRINTS, LABELS, Project
-from roofsight_pipelines.surveys import open_survey, read_catalogue
+from roofsight_pipelines.surveys import Survey, open_survey, read_catalogue
 from roofsight_pipelines.tables import labels_of
 
 
@@ -45,10 +46,28 @@ def read_labelled(project: Project) -> Labelled:
     classes = {
         target: sorted(labels[target][roofs.side == TRAIN].dropna().unique()) for target in labels
     }
-    numbers = np.column_stack(
-        [pd.Index(classes[target]).get_indexer(labels[target]) for target in classes]
-    )
-    return Labelled(roofs, classes, numbers.astype(np.int64))
+    numbers = [pd.Index(classes[target]).get_indexer(labels[target]) for target in classes]
+    return Labelled(roofs, classes, np.array(numbers, np.int64).reshape(-1, len(roofs)).T)
+
+
+@dataclass
+class Imagery:
+    """What a bundle must know of the imagery that it learned from."""
+
+    white_levels: dict[str, float] = field(default_factory=dict)
+    stated_bands: dict[int, Any] = field(default_factory=dict)
+    resolution_m: float = 0.0
+
+    def whites(self, image: Mosaic, survey: Survey) -> list[float]:
+        """Note a survey, and give the same levels that the bundle will choose when it scores it."""
+        whites = image.whites(self.white_levels)
+        for raster, white in zip(image.rasters, whites, strict=True):
+            self.resolution_m = max(self.resolution_m, round(raster.resolution_m(), 4))
+            if survey.bands not in (None, (1, 2, 3)):
+                self.stated_bands[raster.band_count] = raster.bands
+            if not raster.is_eight_bit:
+                self.white_levels.setdefault(raster.dtype, white)
+        return whites
 
 
 def write_chips(project: Project, roofs: Any, views: Sequence[View], out: Path) -> None:
@@ -56,9 +75,7 @@ def write_chips(project: Project, roofs: Any, views: Sequence[View], out: Path) 
     footprints, count = measure_footprints(roofs.geometry), len(roofs)
     sources, surveys = {view.source for view in views}, read_catalogue(project).surveys
     shown = {source: np.zeros(count, bool) for source in (IMAGE, HEIGHTS)}
-    white_levels: dict[str, float] = {}
-    stated_bands: dict[int, Any] = {}
-    resolutions = [0.0]
+    imagery = Imagery()
     with atomic_folder(out) as folder, progress_bar("Cutting", count, "chips") as bar:
         arrays = {
             name: np.lib.format.open_memmap(folder / f"{name}.npy", "w+", dtype, (count, *shape))
@@ -68,14 +85,7 @@ def write_chips(project: Project, roofs: Any, views: Sequence[View], out: Path) 
             rasters, whites = open_survey(project, name, surveys[name]), []
             rasters = rasters if HEIGHTS in sources else replace(rasters, heights=None)
             if IMAGE in sources and rasters.image:
-                # The same levels that the bundle will choose for this survey when it scores.
-                whites = rasters.image.whites(white_levels)
-                for raster, white in zip(rasters.image.rasters, whites, strict=True):
-                    resolutions.append(raster.resolution_m())
-                    if surveys[name].bands not in (None, (1, 2, 3)):
-                        stated_bands[raster.band_count] = raster.bands
-                    if not raster.is_eight_bit:
-                        white_levels.setdefault(raster.dtype, white)
+                whites = imagery.whites(rasters.image, surveys[name])
             for chips in cut_chips(rasters, footprints[rows], views, whites, with_margin=True):
                 here = rows[chips.rows]
                 for key in arrays:
@@ -91,14 +101,7 @@ def write_chips(project: Project, roofs: Any, views: Sequence[View], out: Path) 
         for source, mask in shown.items():
             np.save(folder / f"shown_{source}.npy", mask)
         np.save(folder / "sides_m.npy", np.linalg.norm(footprints.axes, axis=2).astype(np.float32))
-        write_json(
-            folder / "facts.json",
-            {
-                "white_levels": white_levels,
-                "stated_bands": stated_bands,
-                "resolution_m": round(max(resolutions), 4),
-            },
-        )
+        write_json(folder / "facts.json", asdict(imagery))
 
 
 def load_array(folder: Path, name: str) -> Any:

@@ -10,9 +10,8 @@ from pydantic import Field
 from roofsight_core.documents import Strict, read_record
 from roofsight_core.errors import GateError, InputError
 from roofsight_core.files import write_json
-from roofsight_geo.crs import LONLAT
 from roofsight_geo.grid import block_names
-from roofsight_geo.layers import read_layer
+from roofsight_geo.layers import area_of, read_layer
 from roofsight_metrics.splits import (
     HOLDOUT,
     RANDOM,
@@ -86,7 +85,9 @@ def read_ledger(project: Project) -> Ledger:
 
 def extended_ledger(project: Project, annotations: Annotations) -> Ledger:
     """The ledger with a side for every block that holds a label. Nothing is written."""
-    labelled = annotations.labels.notna().any(axis=1) & ~annotations.roofs.held_out
+    labelled = (
+        annotations.labelled(project.params, annotations.labels) & ~annotations.roofs.held_out
+    )
     roofs = annotations.roofs[labelled].reset_index(drop=True)
     labels = annotations.relabelled(project.params)[labelled].reset_index(drop=True)
     ledger = read_ledger(project) if (project / LEDGER).exists() else _new_ledger(project, roofs)
@@ -166,12 +167,8 @@ def _new_ledger(project: Project, roofs: Any) -> Ledger:
 def _test_area(project: Project) -> str | None:
     if project.params.split.test_area is None:
         return None
-    layer = read_layer(project / project.params.split.test_area)
-    if layer.frame.crs is not None:
-        area = layer.frame.geometry.to_crs(LONLAT).force_2d().make_valid().union_all()
-        if area.area > 0:
-            return str(shapely.to_wkt(area.normalize(), rounding_precision=8))
-    raise InputError(f"The test area {layer.name} needs polygons and a CRS.")
+    area = area_of(read_layer(project / project.params.split.test_area))
+    return str(shapely.to_wkt(area.normalize(), rounding_precision=8))
 
 
 def _same_area(first: str | None, second: str | None) -> bool:

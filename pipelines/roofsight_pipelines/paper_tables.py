@@ -14,6 +14,7 @@ from roofsight_geo.reading import HAS_HEIGHTS, cut_chips
 from roofsight_metrics.scores import score_labels
 from roofsight_metrics.splits import HOLDOUT, RANDOM, TEST
 from roofsight_models.classify.ensemble import Ensemble
+from roofsight_models.classify.member import Member
 from roofsight_pipelines import project as files
 from roofsight_pipelines.plan import load_ensemble, read_plan
 from roofsight_pipelines.project import Project
@@ -30,6 +31,10 @@ class Tables:
     """Table 3: each network by itself, in per cent."""
     fusion: pd.DataFrame
     """Table 4: each fusion."""
+
+    @property
+    def numbered(self) -> dict[int, pd.DataFrame]:
+        return {2: self.classes, 3: self.networks, 4: self.fusion}
 
     def __str__(self) -> str:
         titled = {
@@ -52,7 +57,7 @@ class Tables:
 
 
 def make_tables(project: Project) -> Tables:
-    test, classes = gpd.read_parquet(project / files.TEST), read_plan(project).classes
+    test, classes = gpd.read_parquet(project / files.TEST), read_plan(project, Member).classes
     model, labels = load_ensemble(project, every=True), labels_of(test)
     votes, shown = _votes(project, model, test)
     slices = {

@@ -17,6 +17,7 @@ from roofsight_core.documents import Strict
 from roofsight_geo.labels import clean_text
 from roofsight_geo.rasters import RasterOptions
 from roofsight_metrics.comparison import Tolerance
+from roofsight_metrics.detection import OUTLINES
 
 
 def _plain(name: str) -> str:
@@ -49,7 +50,7 @@ class Section(Strict):
 
 
 class Labels(Section):
-    targets: list[str] = Field(min_length=1)
+    targets: list[str]
     id_column: str | None
 
     @model_validator(mode="after")
@@ -112,6 +113,17 @@ class Fusion(Section):
     stale: Share
 
 
+class Segment(Section):
+    pixel_m: Annotated[Annotated[float, Field(ge=0.02, le=5)] | Auto, _OR_AUTO] = "auto"
+    window: int = Field(default=512, ge=128, le=1024, multiple_of=128)
+    steps: AutoCount = "auto"
+    batch_size: AutoCount = "auto"
+    ignore: list[ClassName] = ["NCR", "NCS"]  # noqa: RUF012
+    losses: list[Literal["cross_entropy", "hinge", "soft_margin", "focal"]] = Field(
+        default=["cross_entropy"], min_length=1
+    )
+
+
 class Calibration(Section):
     accuracy: float = Field(default=0.95, ge=0.5, lt=1)
 
@@ -145,7 +157,7 @@ class Tracking(Section):
 class Job(RasterOptions):
     """The options of ``score``."""
 
-    footprints: str
+    footprints: str | None = None
     accept_drift: bool = False
 
 
@@ -157,7 +169,7 @@ class Scoring(Section):
 
 class Params(Section):
     name: Name
-    task: Literal["classify"]
+    task: Literal["classify", "segment"]
     preset: Literal["fast", "accurate", "paper"]
     labels: Labels
     relabel: dict[str, dict[ClassName, ClassName | None]]
@@ -167,6 +179,7 @@ class Params(Section):
     train: Train
     tune: Tune
     fusion: Fusion
+    segment: Segment = Segment()
     calibration: Calibration = Calibration()
     export: Export = Export()
     promotion: Promotion
@@ -178,12 +191,18 @@ class Params(Section):
     def _relabels_targets(self) -> Self:
         for target in self.relabel.keys() - self.labels.targets:
             raise ValueError(f"relabel names '{target}', which is not in labels.targets")
+        if self.task != "segment" and not self.labels.targets:
+            raise ValueError("labels.targets needs a column to learn")
+        if self.task == "segment" and len(self.labels.targets) > 1:
+            raise ValueError("a segmenter learns one column at most: see labels.targets")
+        if self.task == "segment" and self.labels.targets == [OUTLINES]:
+            raise ValueError(f"a segmenter's target cannot be named {OUTLINES}: rename the column")
         return self
 
     def recipe(self) -> dict[str, Any]:
         """The settings that shape a model, under dotted keys."""
-        sections = self.model_dump(
-            include={"labels", "gate", "split", "chips", "train", "tune", "fusion", "calibration"}
-        )
+        own = {"chips", "fusion"} if self.task == "classify" else {self.task}
+        common = {"labels", "gate", "split", "train", "tune", "calibration"}
+        sections = self.model_dump(include=common | own)
         flat = {f"{s}.{key}": value for s, keys in sections.items() for key, value in keys.items()}
         return {"task": self.task, "preset": self.preset, "relabel": self.relabel, **flat}

@@ -2,6 +2,7 @@
 
 import shutil
 from pathlib import Path
+from typing import Generic, TypeVar
 
 import numpy as np
 
@@ -11,25 +12,27 @@ from roofsight_core.errors import GateError
 from roofsight_models.classify.ensemble import Ensemble, Fusion
 from roofsight_models.classify.member import Member
 from roofsight_models.classify.training import UNLABELLED, Examples
-from roofsight_models.classify.workshop import Workshop
+from roofsight_models.workshop import Workshop
 from roofsight_pipelines import project as files
 from roofsight_pipelines.learning import Labelled, load_array, shown_by_source
 from roofsight_pipelines.project import Project
 
+M = TypeVar("M", bound=Strict)
 
-class Plan(Strict):
+
+class Plan(Strict, Generic[M]):
     key: str
     """Names the training: its data, code and settings."""
     classes: dict[str, list[str]]
-    members: list[Member]
+    members: list[M]
     seconds: float
 
 
-def read_plan(project: Project) -> Plan:
-    return read_record(Plan, project / files.PLAN)
+def read_plan(project: Project, kind: type[M]) -> Plan[M]:
+    return read_record(Plan[kind], project / files.PLAN)  # type: ignore[valid-type]
 
 
-def open_workshop(project: Project, classes: dict[str, list[str]]) -> Workshop:
+def open_workshop(project: Project) -> Workshop:
     """Call it under the training lock: work on other data or code is cleared away."""
     inputs = (
         files.FOOTPRINTS,
@@ -46,7 +49,7 @@ def open_workshop(project: Project, classes: dict[str, list[str]]) -> Workshop:
     for other in folder.parent.iterdir():
         if other != folder:
             shutil.rmtree(other, ignore_errors=True)
-    return Workshop(folder, classes, project.weights, project.params.machine.device)
+    return Workshop(folder, project.weights, project.params.machine.device)
 
 
 def examples_for(member: Member, labelled: Labelled, chips: Path) -> Examples:
@@ -67,10 +70,11 @@ def examples_for(member: Member, labelled: Labelled, chips: Path) -> Examples:
         np.load(chips / "sides_m.npy"),
         train,
         validation,
+        labelled.classes,
     )
 
 
 def load_ensemble(project: Project, every: bool = False) -> Ensemble:
-    plan, folder = read_plan(project), project / files.FUSION
+    plan, folder = read_plan(project, Member), project / files.FUSION
     fusion = read_record(Fusion, folder / "fusion.json")
     return Ensemble(plan.members, plan.classes, fusion, project / files.NETWORKS, folder, every)

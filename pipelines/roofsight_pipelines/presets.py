@@ -5,6 +5,7 @@ from typing import Any, TypeVar
 from roofsight_geo.rasters import IMAGE
 from roofsight_geo.views import View
 from roofsight_models.classify.member import Member, epochs_for
+from roofsight_models.segment.member import FCN, SCRATCH
 from roofsight_pipelines.params import Params
 
 T = TypeVar("T")
@@ -12,9 +13,16 @@ T = TypeVar("T")
 FAST_SIZES = (64, 96, 128)
 _CONVNEXT, _DINO = "convnext_tiny.fb_in22k", "vit_small_patch14_dinov2.lvd142m"
 BACKBONES = {
-    "fast": [_CONVNEXT],
-    "accurate": [_CONVNEXT, _DINO],
-    "paper": ["resnet50.tv_in1k", "inception_v3.tv_in1k", "efficientnet_b0.ra_in1k"],
+    "classify": {
+        "fast": [_CONVNEXT],
+        "accurate": [_CONVNEXT, _DINO],
+        "paper": ["resnet50.tv_in1k", "inception_v3.tv_in1k", "efficientnet_b0.ra_in1k"],
+    },
+    "segment": {
+        "fast": [_CONVNEXT],
+        "accurate": [_CONVNEXT],
+        "paper": [FCN, SCRATCH, "vgg11.tv_in1k", "vgg16.tv_in1k"],
+    },
 }
 _FUSION_TRIALS = {"fast": 4, "accurate": 12, "paper": None}
 
@@ -24,7 +32,7 @@ def chosen(value: T | str, otherwise: T) -> T:
 
 
 def backbones(params: Params) -> list[str]:
-    named = chosen(params.train.backbone, BACKBONES[params.preset])
+    named = chosen(params.train.backbone, BACKBONES[params.task][params.preset])
     return [named] if isinstance(named, str) else list(dict.fromkeys(named))
 
 

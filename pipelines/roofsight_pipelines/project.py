@@ -13,7 +13,7 @@ from roofsight_core.files import StrPath
 from roofsight_pipelines.params import Params
 
 PARAMS, SURVEYS, LEDGER = "params.yaml", "surveys.yaml", "split.json"
-LOCAL_SURVEYS = "surveys.local.yaml"
+LOCAL_SURVEYS, SCRATCH = "surveys.local.yaml", ".roofsight"
 ANNOTATIONS, RASTERS, FINGERPRINTS, BUNDLE = "annotations", "rasters", "fingerprints", "bundle"
 
 # What the stages hand each other, as dvc.yaml names it.
@@ -42,7 +42,7 @@ class Project:
     @property
     def scratch(self) -> Path:
         """Checkpoints and caches, which cost only time to lose."""
-        folder = self.home / ".roofsight"
+        folder = self.home / SCRATCH
         folder.mkdir(exist_ok=True)
         return folder
 

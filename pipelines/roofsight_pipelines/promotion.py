@@ -11,7 +11,7 @@ from roofsight_metrics.splits import TEST
 from roofsight_pipelines import project as files
 from roofsight_pipelines.contest import Contestant, hold_contest, read_table
 from roofsight_pipelines.project import Project
-from roofsight_pipelines.tables import PLACE, with_labels
+from roofsight_pipelines.tables import place_of, with_labels
 from roofsight_pipelines.verdict import Decision, judge
 from roofsight_registry import champion as throne
 from roofsight_registry.decisions import close_decision, open_decision
@@ -165,7 +165,7 @@ def _weigh(
     if selection is None:
         enforce(findings)
     assert selection is not None
-    current = with_labels(selection.roofs[PLACE], selection.labels)
+    current = with_labels(place_of(selection.roofs), selection.labels)
     current = current[current.side == TEST].reset_index(drop=True)
     champion = frozen = None
     try:

@@ -17,13 +17,15 @@ from roofsight_geo.layers import Layer
 from roofsight_geo.matching import only, overlaps, same_ground
 from roofsight_geo.placement import place_chips
 from roofsight_geo.rasters import HEIGHTS, IMAGE, Rasters
+from roofsight_metrics.detection import BUILDING, OUTLINES
 from roofsight_metrics.splits import HOLDOUT, TEST, TRAIN, VALIDATION
 from roofsight_pipelines.annotations import Annotations
+from roofsight_pipelines.grounds import share_ground
 from roofsight_pipelines.ledger import Ledger
 from roofsight_pipelines.params import Params
 from roofsight_pipelines.presets import view_for
 from roofsight_pipelines.project import LEDGER
-from roofsight_pipelines.tables import PLACE
+from roofsight_pipelines.tables import GROUND, PLACE
 
 
 @dataclass(frozen=True)
@@ -47,11 +49,15 @@ def check_survey(rasters: Rasters, layers: Sequence[Layer], params: Params) -> l
 
 
 def select_buildings(
-    annotations: Annotations, ledger: Ledger, surveys: Mapping[str, Rasters], params: Params
+    annotations: Annotations,
+    ledger: Ledger,
+    surveys: Mapping[str, Rasters],
+    params: Params,
+    areas: Sequence[tuple[str, Layer]] = (),
 ) -> Selection:
     roofs, labels = annotations.roofs, annotations.relabelled(params)
     roofs = roofs.assign(side=ledger.sides(roofs), block=ledger.blocks_of(roofs))
-    labelled = labels.notna().any(axis=1).to_numpy()
+    labelled, segments = annotations.labelled(params, labels).to_numpy(), params.task == "segment"
     if roofs.side[labelled].isna().any():
         raise InputError(
             f"Some labels lie in blocks that {LEDGER} lacks. `roofsight train` adds them."
@@ -59,12 +65,14 @@ def select_buildings(
 
     footprints = measure_footprints(roofs.geometry)
     roofs = roofs.assign(**_coverage(roofs, footprints, surveys))
+    if segments and not roofs[IMAGE].any():
+        raise InputError("A segmenter learns from imagery, and from heights only beside it.")
     covered = roofs[IMAGE if roofs[IMAGE].any() else HEIGHTS].to_numpy()
 
     # Whatever their survey: a test roof before the storm gives away the same roof after it.
     is_test, view = (roofs.side == TEST).to_numpy(), view_for(params, IMAGE, 64)
     chips = view.frames(footprints)[0].rectangles(view.grow * view.shape(True)[0] / view.size)
-    chips[(roofs.side != TRAIN).to_numpy()] = None
+    chips[(roofs.side != TRAIN).to_numpy() | segments] = None  # It learns pixel by pixel.
     shown = overlaps(chips, shapely.make_valid(footprints[is_test & labelled].polygons()))
     leaks = np.isin(np.arange(len(roofs)), shown.left[shown.of_right > params.split.max_overlap])
 
@@ -75,14 +83,16 @@ def select_buildings(
         names = ", ".join(f"'{name}'" for name in annotations.respelt[:10])
         message = f"Read {names} as the class with the same letters in another case."
         findings.append(Finding("Each class has one spelling", "warning", message))
-    findings += check_classes(
-        labels[usable & ~roofs.held_out],
-        trains[usable & ~roofs.held_out],
-        params.relabel,
-        params.gate.min_per_class,
-    )
+    if params.labels.targets:
+        findings += check_classes(
+            labels[usable & ~roofs.held_out],
+            trains[usable & ~roofs.held_out],
+            params.relabel,
+            params.gate.min_per_class,
+        )
     if not refused(findings):
-        findings += check_test_side(labels[usable], is_test[usable])
+        judged = labels if params.labels.targets else labels.assign(**{OUTLINES: BUILDING})
+        findings += check_test_side(judged[usable], is_test[usable])
     learned = only(
         roofs.geometry.to_numpy(), usable & ~leaks & roofs.side.isin([TRAIN, VALIDATION])
     )
@@ -94,6 +104,15 @@ def select_buildings(
         "held_out_but_learned_in_another_survey": int((usable & known).sum()),
     }
     kept, columns = usable & ~leaks & ~known, [*PLACE, IMAGE, HEIGHTS]
+    if segments:
+        roofs[GROUND], columns = b"", [*columns, GROUND]
+        for name, own in roofs[kept].groupby("survey"):
+            dropped = annotations.dropped.outline[annotations.dropped.survey == name]
+            unclear = np.concatenate([roofs.geometry[~kept & (roofs.survey == name)], dropped])
+            stated = [layer for owner, layer in areas if owner == name]
+            shares, finding = share_ground(name, own.geometry.to_numpy(), unclear, stated)
+            roofs.loc[own.index, GROUND] = shares
+            findings.append(finding)
     return Selection(
         roofs.loc[kept, columns].reset_index(drop=True),
         labels[kept].reset_index(drop=True),

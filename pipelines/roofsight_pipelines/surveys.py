@@ -29,6 +29,8 @@ class Survey(RasterOptions):
 class Batch(Strict):
     file: str = Field(pattern=r"^\w[\w.-]*$")
     survey: Name
+    area: str | None = Field(default=None, pattern=r"^\w[\w.-]*$")
+    """For a segmenter, a file of the ground on which every building is drawn."""
 
 
 class Catalogue(Strict):

@@ -7,7 +7,13 @@ import pandas as pd
 from roofsight_metrics.splits import HOLDOUT, RANDOM, SIDES
 
 PLACE = ["building", "survey", "side", "block", "geometry"]
+GROUND = "ground"
+"""For a segmenter, each building's share of the labelled ground, as WKB."""
 _MARK = "label:"
+
+
+def place_of(table: Any) -> Any:
+    return table[PLACE + [GROUND] * (GROUND in table)]
 
 
 def with_labels(roofs: Any, labels: Any) -> Any:

@@ -92,6 +92,8 @@ def record_run(project: Project, store: Store) -> str:
     }
     for target, scores in document["metrics"]["test"].items():
         metrics |= _intervals(f"{target}/", scores)
+        if scores.get("pixel_iou") is not None:
+            metrics[f"{target}/pixel_iou"] = scores["pixel_iou"]
         for name, each in scores["per_class"].items():
             metrics |= _intervals(f"{target}/class/{name}/", each)
     surveys, slices = document["metrics"]["surveys"], document["metrics"]["slices"]

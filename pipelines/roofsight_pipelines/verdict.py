@@ -68,7 +68,8 @@ def below_floors(scores: Mapping[str, Scores], floors: Promotion) -> list[str]:
             ("macro F1", each.macro_f1.value, floors.min_f1),
             ("kappa", each.kappa, floors.min_kappa),
         )
-        if value < floor
+        # Kappa needs the true negatives, and among outlines there are none.
+        if value < floor and not (figure == "kappa" and each.pixel_iou is not None)
     ]
 
 
@@ -85,6 +86,8 @@ def judge(
         f"{target}: no test building is new to both models. Add labels in new places"
         for target in challenger.classes.keys() - contest.scores.keys()
     ]
+    if champion and (task := champion.bundle.manifest.task) != challenger.bundle.manifest.task:
+        worse.append(f"the champion's task is to {task}, and its users' commands would break")
     for target, classes in champion.classes.items() if champion else ():
         if target not in challenger.classes:
             worse.append(f"it no longer predicts {target}")

@@ -1,22 +1,24 @@
 """What a bundle says about itself."""
 
 from collections.abc import Mapping
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from roofsight_core.digests import data_digest
 from roofsight_core.documents import Strict
+from roofsight_geo.instances import Separation
 from roofsight_geo.inventory import CONFIDENCE
 from roofsight_geo.rasters import HEIGHTS, IMAGE
 from roofsight_geo.views import View
 from roofsight_metrics.calibration import Promise
+from roofsight_metrics.detection import BUILDING, OUTLINES
 
 FLOAT32, FLOAT16, INT8 = "float32", "float16", "int8"
 PROBABILITIES, NOVELTY, SKETCH = "probabilities", "novelty", "sketch"
 """A graph's outputs. Novelty above 1 is unlike training, and like roofs have like sketches."""
-_GRAPH_NAMES = {"classify": "classifier"}
+_GRAPH_NAMES = {"classify": "classifier", "segment": "segmenter"}
 
 
 class Graph(Strict):
@@ -55,6 +57,15 @@ class Target(Strict):
     """For a building that imagery alone judges, in a model that reads heights too."""
 
 
+class Dwellings(Strict):
+    """How a segmenter's output becomes buildings."""
+
+    pixel_m: float = Field(ge=0.01, le=100)
+    separation: Separation
+    sharpness: float = Field(gt=0)
+    """The power that calibrates a building's class probabilities."""
+
+
 class SeenBlocks(Strict):
     block_m: float = Field(gt=0)
     blocks: list[str]
@@ -64,19 +75,26 @@ class Manifest(Strict):
     format: Literal[1, 2] = 2
     name: str
     hash: str = ""
-    task: Literal["classify"]
+    task: Literal["classify", "segment"]
     graphs: dict[str, Annotated[dict[str, Graph], Field(min_length=1)]]
     """By name, then by precision."""
     inputs: Inputs
-    targets: list[Target] = Field(min_length=1)
+    targets: list[Target]
     """In the order in which the graph's output holds their probabilities."""
     seen: SeenBlocks
     self_test: list[list[float]]
     """The float32 graph's answers to seeded synthetic chips."""
     looks: dict[str, tuple[float, float]] = Field(default_factory=dict)
     """The median and spread of the training chips' brightness, contrast and the like."""
+    dwellings: Dwellings | None = None
     metrics: dict[str, Any] = Field(default_factory=dict)
     lineage: dict[str, Any] = Field(default_factory=dict)
+
+    @model_validator(mode="after")
+    def _fits_its_task(self) -> Self:
+        if (self.task == "segment") != (self.dwellings is not None) or not self.judged:
+            raise ValueError(f"it lacks what a model to {self.task} needs")
+        return self
 
     @property
     def label(self) -> str:
@@ -89,6 +107,11 @@ class Manifest(Strict):
     @property
     def precisions(self) -> dict[str, Graph]:
         return self.graphs.get(self.graph_name, {})
+
+    @property
+    def judged(self) -> dict[str, list[str]]:
+        """The targets that it is scored on, which for a segmenter start with the outlines."""
+        return ({OUTLINES: [BUILDING]} if self.dwellings else {}) | self.classes
 
     def uncertain(self, columns: Mapping[str, Any], lacks_heights: Any = False) -> Any:
         """Which rows of these prediction columns fall short of any target's threshold."""

@@ -13,7 +13,7 @@ from roofsight_core.progress import note
 from roofsight_core.threads import ahead, slices
 from roofsight_serving.bundle import Bundle
 from roofsight_serving.devices import CPU, CUDA, NoCuda, choose_device
-from roofsight_serving.manifest import FLOAT16, FLOAT32, INT8, Manifest
+from roofsight_serving.manifest import FLOAT16, FLOAT32, INT8, PROBABILITIES, Manifest
 from roofsight_serving.self_test import agrees, answers_of, self_test_inputs
 
 Arrays = dict[str, NDArray[Any]]
@@ -35,6 +35,8 @@ class Network:
         self._outputs = {each.name: each.shape[1:] for each in self._session.get_outputs()}
         pixels = max((e.shape[1] * e.shape[2] for e in inputs if len(e.shape) == 4), default=1)
         self.batch = int(np.clip(_BATCH_PIXELS[device] // pixels, 1, _MOST_IN_BATCH[device]))
+        if len(self._outputs[PROBABILITIES]) > 1:  # A window of ground is work enough by itself.
+            self.batch = 1
         # A few runs at once overlap their copies with each other's work. More only take memory.
         self._turns = threading.Semaphore(_RUNS_ON_A_GPU if device == CUDA else 2**16)
 

@@ -31,7 +31,12 @@ def self_test_inputs(views: Sequence[View]) -> dict[str, NDArray[Any]]:
 
 def answers_of(outputs: Mapping[str, NDArray[Any]]) -> list[list[float]]:
     """Novelty is among them, since it still moves where the probabilities are saturated."""
-    parts = [outputs[PROBABILITIES]]
+    chances = outputs[PROBABILITIES]
+    if chances.ndim == 4:  # A map of them is summed up by its quarters.
+        count, side, _, layers = chances.shape
+        quarters = chances.reshape(count, 2, side // 2, 2, side // 2, layers).mean(axis=(2, 4))
+        chances = quarters.reshape(count, -1)
+    parts = [chances]
     if NOVELTY in outputs:
         parts.append(np.log1p(outputs[NOVELTY])[:, None] / 2)
     return np.hstack(parts).astype(float).round(4).tolist()  # type: ignore[no-any-return]

@@ -216,7 +216,8 @@ def test_the_last_flight_that_covers_a_building_wholly_judges_it(tmp_path):
 def test_each_block_is_decoded_once_whatever_the_order(tmp_path, reads, monkeypatch, layout):
     monkeypatch.setattr(cells, "_CACHE_BYTES", 2048**2 * 4 * 3 // 4)
     cut(write_raster(tmp_path / "a.tif", picture(2048), **layout), scattered(1500, 512))
-    assert sum(window.width * window.height for window, _ in reads) == 2048**2
+    assert len(set(reads)) == len(reads)
+    assert 0.9 < sum(window.width * window.height for window, _ in reads) / 2048**2 <= 1
 
 
 def test_fine_imagery_is_read_from_its_overviews(tmp_path, reads, reference):

@@ -29,7 +29,9 @@ def examples(count, seed):
     chips = random.integers(40, 120, (count, 48, 48, 3), np.uint8)
     chips[..., :2] += (labels * 90).astype(np.uint8)[:, None, None]
     labels[random.random(count) < 0.5, 1] = -1
-    return Examples(chips, labels, np.full((count, 2), 8.0), np.arange(50, count), np.arange(50))
+    return Examples(
+        chips, labels, np.full((count, 2), 8.0), np.arange(50, count), np.arange(50), {}
+    )
 
 
 def train(checkpoint, on_epoch=lambda epoch: None, epochs=8, seed=0, precision="float32"):

@@ -79,7 +79,7 @@ def test_fusion_gains_survives_missing_heights_and_shows_a_storm(tmp_path, setti
 
 
 def test_every_cell_of_the_papers_matrix(tmp_path, island, truth):
-    untrained_weights(tmp_path, *BACKBONES["paper"])
+    untrained_weights(tmp_path, *BACKBONES["classify"]["paper"])
     toy = {
         "chips.size": 32,
         "train.epochs": 1,

@@ -6,7 +6,7 @@ import pytest
 import roofsight
 from roofsight_pipelines import exporting
 from roofsight_pipelines.project import open_project
-from roofsight_pipelines.stages import export
+from roofsight_pipelines.stages.classify import export
 from roofsight_serving.bundle import open_bundle, write_manifest
 from roofsight_serving.runtime import Network, load_network
 from roofsight_serving.self_test import self_test_inputs

@@ -3,6 +3,7 @@ import shutil
 import sys
 import threading
 import time
+from contextlib import closing
 
 import boto3
 import geopandas as gpd

@@ -14,6 +14,11 @@ Model = Annotated[
     ),
 ]
 Labels = Annotated[str, Option(metavar="FILE", help="Building polygons with their classes.")]
+LabelledArea = Annotated[
+    str | None,
+    Option(metavar="FILE", help="For a segmenter: the ground on which every building is drawn."),
+]
+Task = Annotated[str, Option(metavar="classify|segment", help="segment finds the buildings too.")]
 AssumeCrs = Annotated[str | None, Option(metavar="CRS", help="The CRS of inputs that have none.")]
 TrackRasters = Annotated[bool, Option("--track-rasters", help="Copy the rasters into DVC.")]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace an existing output.")]

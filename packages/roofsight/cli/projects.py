@@ -47,12 +47,13 @@ def init(
     id_column: Annotated[
         str | None, Option(metavar="COLUMN", help="Names each building across batches.")
     ] = None,
-    task: Annotated[str, Option(metavar="classify", help="What to learn.")] = "classify",
+    task: options.Task = "classify",
     preset: options.Preset = "fast",
     settings: Annotated[
         list[str] | None, Option("--set", metavar="KEY=VALUE", help="Any key of params.yaml.")
     ] = None,
     survey: Annotated[str, Option(metavar="NAME", help="A name for this imagery.")] = "main",
+    labelled_area: options.LabelledArea = None,
     track_rasters: options.TrackRasters = False,
     **rasters: Any,
 ) -> None:
@@ -66,6 +67,7 @@ def init(
         preset=preset,
         set=settings or (),
         survey=survey,
+        labelled_area=labelled_area,
         track_rasters=track_rasters,
         **rasters,
     )
@@ -80,6 +82,7 @@ def add(
         str | None, Option(metavar="NAME", help="The imagery that the labels describe.")
     ] = None,
     holdout: Annotated[bool, Option("--holdout", help="Only test on this new survey.")] = False,
+    labelled_area: options.LabelledArea = None,
     track_rasters: options.TrackRasters = False,
     **rasters: Any,
 ) -> None:
@@ -89,6 +92,7 @@ def add(
         labels=labels,
         survey=survey,
         holdout=holdout,
+        labelled_area=labelled_area,
         track_rasters=track_rasters,
         **rasters,
     )
@@ -110,12 +114,13 @@ def train(project: options.Project = ".") -> None:
 
 
 def tables(project: options.Project = ".") -> None:
-    """Print and log the roof-fusion paper's tables 2, 3 and 4."""
+    """Print and log the tables of the paper that the project's task follows."""
     print(roofsight.tables(project))
 
 
 def weights(
     out: Annotated[str, Option(metavar="DIR", help="The folder to fill.")],
+    task: options.Task = "classify",
     preset: options.Preset = "fast",
     backbone: Annotated[
         list[str] | None, Option(metavar="NAME", help="A timm network in place of the preset's.")
@@ -123,7 +128,9 @@ def weights(
     overwrite: options.Overwrite = False,
 ) -> None:
     """Fetch pretrained weights, for training without internet."""
-    for path in roofsight.weights(out, preset=preset, backbone=backbone or (), overwrite=overwrite):
+    for path in roofsight.weights(
+        out, task=task, preset=preset, backbone=backbone or (), overwrite=overwrite
+    ):
         print(f"Wrote {path}.")
     print("Name the folder in ROOFSIGHT_WEIGHTS, or as machine.weights in params.yaml.")
 

@@ -63,10 +63,12 @@ def check(
 @options.with_rasters
 def score(
     model: options.Model,
-    footprints: Annotated[str, _FOOTPRINTS],
     out: Annotated[
         str, Option(metavar="FILE", help="The inventory: .gpkg, .parquet, .geojson, .fgb or .csv.")
     ],
+    footprints: Annotated[
+        str | None, Option(metavar="FILE", help="Building polygons. A segmenter needs none.")
+    ] = None,
     device: Annotated[
         str, Option(metavar="auto|cpu|cuda", help="Where the network runs.")
     ] = "auto",
@@ -82,12 +84,19 @@ def score(
     only_covered: OnlyCovered = False,
     max_damage: MaxDamage = 0.2,
     shard_size: Annotated[
-        int | None, Option(metavar="N", help="Buildings in each piece of work that is kept.")
+        int | None,
+        Option(
+            metavar="N", help="Work is kept by so many buildings, or a segmenter's pixels a side."
+        ),
+    ] = None,
+    square: Annotated[bool, Option("--square", help="Give found buildings right angles.")] = False,
+    class_raster: Annotated[
+        str | None, Option(metavar="FILE.tif", help="Also write found buildings as a raster.")
     ] = None,
     overwrite: options.Overwrite = False,
     **rasters: Any,
 ) -> None:
-    """Judge every footprint, and write the inventory. Run it again to carry on after a stop."""
+    """Judge every footprint, or find the buildings. After a stop, run it again to carry on."""
     inventory = roofsight.score(
         model,
         footprints=footprints,
@@ -99,6 +108,8 @@ def score(
         only_covered=only_covered,
         max_damage=max_damage,
         shard_size=shard_size,
+        square=square,
+        class_raster=class_raster,
         overwrite=overwrite,
         **rasters,
     )
@@ -127,11 +138,14 @@ def heights(
 
 
 def _report(inventory: Any) -> None:
-    counts = ", ".join(
-        f"{n:,} {status}" for status, n in inventory["roof_status"].value_counts().items()
-    )
     how = f" ({inventory.attrs['arithmetic']})" if "arithmetic" in inventory.attrs else ""
-    print(f"Wrote {inventory.attrs['path']}{how}: {counts or 'no buildings'}.")
+    print(f"Wrote {inventory.attrs['path']}{how}: {_tally(inventory['roof_status'])}.")
+    if "roof_match" in inventory:
+        print(f"Against the footprints: {_tally(inventory['roof_match'].fillna('not seen'))}.")
+
+
+def _tally(column: Any) -> str:
+    return ", ".join(f"{n:,} {name}" for name, n in column.value_counts().items()) or "no buildings"
 
 
 def evaluate(
@@ -145,6 +159,7 @@ def evaluate(
     relabel: Annotated[
         list[str] | None, Option(metavar="OLD=NEW", help="Map a class of the truth; OLD= drops it.")
     ] = None,
+    labelled_area: options.LabelledArea = None,
     assume_crs: options.AssumeCrs = None,
     as_json: options.Json = False,
 ) -> None:
@@ -152,7 +167,12 @@ def evaluate(
     from roofsight_report.text import describe_evaluations
 
     results = roofsight.evaluate(
-        predictions, truth=truth, target=target or (), relabel=relabel or (), assume_crs=assume_crs
+        predictions,
+        truth=truth,
+        target=target or (),
+        relabel=relabel or (),
+        labelled_area=labelled_area,
+        assume_crs=assume_crs,
     )
     if as_json:
         print(json.dumps({name: result.model_dump() for name, result in results.items()}, indent=1))

@@ -16,9 +16,9 @@ from roofsight_geo.reading import GEOMETRY, HAS_HEIGHTS, input_shapes
 from roofsight_geo.views import View
 from roofsight_models.classify.heads import Head
 from roofsight_models.classify.member import Member
-from roofsight_models.classify.network import load_module
-from roofsight_models.classify.workshop import build_network
+from roofsight_models.classify.network import build_network
 from roofsight_models.familiarity import Familiarity
+from roofsight_models.weights import load_module
 
 
 class Expert(Strict):

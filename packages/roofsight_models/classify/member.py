@@ -26,6 +26,10 @@ class Member(Strict):
     seed: int
 
     @property
+    def pretrained(self) -> str:
+        return self.backbone
+
+    @property
     def title(self) -> str:
         return f"{self.view.source} {self.backbone.split('.')[0]} {self.view.size} px"
 

@@ -8,13 +8,11 @@ import numpy as np
 import timm
 import torch
 from numpy.typing import NDArray
-from safetensors import SafetensorError
-from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 
-from roofsight_core.errors import InputError
-from roofsight_core.files import atomic_file
 from roofsight_geo.views import View
+from roofsight_models.classify.member import Member
+from roofsight_models.weights import pretrained
 
 _NDSM_MEAN_M, _NDSM_SPREAD_M = 3.0, 4.0
 
@@ -37,16 +35,10 @@ class RoofNetwork(nn.Module):
         torch.manual_seed(0)  # For layers that the pretrained weights do not fill.
         config, layers = timm.get_pretrained_cfg(backbone), view.shape()[2]
         options: dict[str, Any] = {"img_size": view.size} if config.fixed_input_size else {}
-        if backbone.startswith(("convnext", "vit_")):  # Deep enough to learn noisy labels by heart.
-            options["drop_path_rate"] = 0.1
-        if weights:
-            options |= {"pretrained": True, "pretrained_cfg_overlay": {"file": str(weights)}}
-        try:
+        with pretrained(backbone, weights) as common:
             self.backbone: Any = timm.create_model(
-                backbone, num_classes=0, in_chans=layers, **options
+                backbone, num_classes=0, in_chans=layers, **options, **common
             )
-        except SafetensorError as error:
-            raise InputError(f"{weights} is damaged. Delete it and fetch it again.") from error
         if layers == 1:  # timm adds up the first layer's colours, and the paper averages them.
             next(m for m in self.backbone.modules() if isinstance(m, nn.Conv2d)).weight.data /= 3
         self.widths, self.dropout = list(widths), nn.Dropout(dropout)
@@ -97,10 +89,9 @@ class RoofNetwork(nn.Module):
         ]
 
 
-def save_module(module: nn.Module, path: Path) -> None:
-    with atomic_file(path) as draft:
-        save_file({name: v.cpu().contiguous() for name, v in module.state_dict().items()}, draft)
-
-
-def load_module(module: nn.Module, path: Path) -> None:
-    module.load_state_dict(load_file(path))
+def build_network(
+    member: Member, classes: dict[str, list[str]], weights: Path | None = None
+) -> RoofNetwork:
+    dropout = 0.5 if member.recipe == "paper" and member.backbone.startswith("resnet50") else 0
+    widths = [len(classes[target]) for target in member.targets]
+    return RoofNetwork(member.backbone, member.view, widths, weights, dropout)

@@ -13,11 +13,12 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn.functional import cross_entropy
 
+from roofsight_core.progress import counted
 from roofsight_metrics.calibration import fit_weights
 from roofsight_metrics.scores import macro_f1
 from roofsight_models.classify.augment import flip_and_rotate, jostle, lose_patches, relight
 from roofsight_models.classify.member import Member
-from roofsight_models.classify.network import RoofNetwork
+from roofsight_models.classify.network import RoofNetwork, build_network
 from roofsight_models.hardware import choose_precision
 from roofsight_models.loop import Epoch, Schedule, fit
 
@@ -36,6 +37,17 @@ class Examples:
     train: NDArray[Any]
     validation: NDArray[Any]
     """The rows of each side that have a label and that this view shows."""
+    classes: dict[str, list[str]]
+
+    @property
+    def summary(self) -> str:
+        return counted(len(self.train), "chip")
+
+    def build(self, member: Member, weights: Path | None = None) -> RoofNetwork:
+        return build_network(member, self.classes, weights)
+
+    def teach(self, network: RoofNetwork, member: Member, *how: Any) -> list[Epoch]:
+        return train_member(network, member, self, *how)
 
 
 def train_member(
@@ -52,7 +64,8 @@ def train_member(
         math.ceil(len(rows) / member.batch_size),
         choose_precision(member.precision, device),
     )
-    schedule = Schedule(member.epochs, steps, member.seed, device, precision, checkpoint, as_paper)
+    rates = "plateau" if as_paper else "one cycle"
+    schedule = Schedule(member.epochs, steps, member.seed, device, precision, checkpoint, rates)
     network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
     shift_px = torch.from_numpy(member.shift_m / examples.sides_m * view.size / view.grow).float()
     weights = _sampling_weights(examples.labels[rows], 0 if as_paper else member.balance)

@@ -12,16 +12,15 @@ from roofsight_core.files import write_json, write_text
 from roofsight_core.progress import note
 from roofsight_core.version import __version__
 from roofsight_geo.footprints import measure_footprints
-from roofsight_geo.inventory import CONFIDENCE, PREDICTION, STATUS, Status
+from roofsight_geo.inventory import Status
 from roofsight_geo.rasters import IMAGE
 from roofsight_metrics.calibration import calibration_error
-from roofsight_metrics.scores import Scores, score_labels
+from roofsight_metrics.scores import NOTHING, Scores
 from roofsight_metrics.splits import HOLDOUT, RANDOM, TEST
 from roofsight_pipelines import project as files
 from roofsight_pipelines.project import Project
 from roofsight_pipelines.surveys import open_survey, read_catalogue
-from roofsight_pipelines.tables import labels_of
-from roofsight_pipelines.testing import predict_buildings
+from roofsight_pipelines.testing import answer_buildings, score_answers
 from roofsight_pipelines.tracking import project_store, record_run
 from roofsight_report.pages import write_page
 from roofsight_report.plots import plot_calibration, plot_confusion, plot_curves
@@ -39,19 +38,18 @@ def run(project: Project) -> None:
     manifest = read_record(Manifest, project / files.DRAFT_MANIFEST)
     network = load_network(Bundle(project / files.BUNDLE, manifest), "auto")
     roofs, started = gpd.read_parquet(project / files.TEST), time.perf_counter()
-    predictions = predict_buildings(project, manifest, network, roofs)
+    every = answer_buildings(project, manifest, network, roofs)
     speed = len(roofs) / (time.perf_counter() - started)
     how = {"device": network.device, "precision": network.precision}
     write_json(project / files.SPEED, how | {"buildings_per_s": round(speed, 1)})
 
-    every = _answers(roofs, predictions)
     answers = every[every.side == TEST]
-    scores = _scores(answers, manifest)
-    for target in manifest.classes.keys() - scores.keys():
+    scores = score_answers(answers, manifest)
+    for target in manifest.judged.keys() - scores.keys():
         raise GateError(
             f"The rasters show no test building with a label of '{target}'. Label more."
         )
-    surveys = {name: _scores(rows, manifest) for name, rows in answers.groupby("survey")}
+    surveys = {name: score_answers(rows, manifest) for name, rows in answers.groupby("survey")}
     parts = {
         f"held-out survey {name}": rows
         for name, rows in every[every.side == HOLDOUT].groupby("survey")
@@ -59,23 +57,24 @@ def run(project: Project) -> None:
     parts[RANDOM_SLICE] = every[every.side == RANDOM]
     if manifest.inputs.reads_heights and manifest.inputs.needs == IMAGE:
         test = roofs[roofs.side == TEST]
-        parts["without heights"] = _answers(
-            test, predict_buildings(project, manifest, network, test, heights=False)
-        )
-    slices = {name: _scores(rows, manifest) for name, rows in parts.items() if len(rows)}
+        parts["without heights"] = answer_buildings(project, manifest, network, test, False)
+    slices = {name: score_answers(rows, manifest) for name, rows in parts.items() if len(rows)}
     data = read_document(project / files.DATA_REPORT)
     chosen = read_document(project / files.FUSION / "facts.json")["chosen"]
     # No setting that names a file or a column: a bundle travels without its project.
     recipe = {
         k: v
         for k, v in project.params.recipe().items()
-        if k.startswith(("preset", "chips.", "train.", "tune.", "fusion.", "calibration."))
+        if k.startswith(
+            ("preset", "chips.", "train.", "tune.", "fusion.", "segment.", "calibration.")
+        )
     }
+    classed = answers[(answers.label != NOTHING) & answers.confidence.notna()]
     figures = {
         "test": _dumped(scores),
         "surveys": {name: _dumped(each) for name, each in surveys.items()},
         "slices": {name: _dumped(each) for name, each in slices.items()},
-        "trust": {target: _trust(rows) for target, rows in answers.groupby("target")},
+        "trust": {target: _trust(rows) for target, rows in classed.groupby("target")},
         "precision": network.precision,
     }
     lineage = {"roofsight": __version__, **data, "params": recipe, "model": chosen}
@@ -96,7 +95,9 @@ def run(project: Project) -> None:
     plot_confusion(scores, pictures / "confusion.png")
     plot_curves(pd.read_csv(project / files.CURVES), pictures / "curves.png")
     thresholds = {each.name: each.promise for each in manifest.targets}
-    plot_calibration(answers, thresholds, pictures / "calibration.png")
+    (pictures / "calibration.png").unlink(missing_ok=True)
+    if len(classed):
+        plot_calibration(classed, thresholds, pictures / "calibration.png")
     _draw_mistakes(project, manifest, answers)
     facts = {
         "Buildings": ", ".join(f"{count:,} {side}" for side, count in data["buildings"].items()),
@@ -125,28 +126,6 @@ def run(project: Project) -> None:
         record_run(project, store)
 
 
-def _answers(roofs: Any, predictions: Any) -> Any:
-    """A row for each test building and target that has both a label and a prediction."""
-    parts = [
-        roofs[["survey", "side", "block", "geometry"]].assign(
-            target=target,
-            label=column,
-            predicted=predictions[target + PREDICTION].astype(object),
-            confidence=predictions[target + CONFIDENCE],
-            status=predictions[STATUS],
-        )
-        for target, column in labels_of(roofs).items()
-    ]
-    return pd.concat(parts, ignore_index=True).dropna()
-
-
-def _scores(answers: Any, manifest: Manifest) -> dict[str, Scores]:
-    return {
-        target: score_labels(rows.label, rows.predicted, manifest.classes[target], rows.block)
-        for target, rows in answers.groupby("target", sort=False)
-    }
-
-
 def _trust(answers: Any) -> dict[str, float | None]:
     right, ok = (answers.label == answers.predicted).to_numpy(), answers.status == Status.OK
     return {
@@ -167,14 +146,15 @@ def _headline(scores: Scores) -> dict[str, Any]:
         "macro_f1_low": scores.macro_f1.low,
         "macro_f1_high": scores.macro_f1.high,
         "accuracy": scores.accuracy.value,
-        "test_buildings": scores.count,
+        "test_buildings": scores.buildings,
         "f1": {name: each.f1.value for name, each in scores.per_class.items()}
         | dict.fromkeys(scores.unevaluated, "unevaluated"),
-    }
+    } | ({} if scores.pixel_iou is None else {"pixel_iou": scores.pixel_iou})
 
 
 def _draw_mistakes(project: Project, manifest: Manifest, answers: Any) -> None:
-    wrong = answers[answers.label != answers.predicted].nlargest(_MISTAKES_SHOWN, "confidence")
+    wrong = answers[answers.label != answers.predicted].sample(frac=1, random_state=0)
+    wrong = wrong.sort_values("confidence", ascending=False, kind="stable")[:_MISTAKES_SHOWN]
     surveys, views, captions = read_catalogue(project).surveys, [], []
     for name, rows in wrong.groupby("survey"):
         rasters, footprints = (
@@ -184,8 +164,7 @@ def _draw_mistakes(project: Project, manifest: Manifest, answers: Any) -> None:
         for view in view_buildings(rasters, footprints, manifest.inputs.white_levels):
             row = rows.iloc[view.row]
             views.append(view)
-            captions.append(
-                f"labelled {row.label}\npredicted {row.predicted} ({row.confidence:.0%})"
-            )
+            sure = "" if pd.isna(row.confidence) else f" ({row.confidence:.0%})"
+            captions.append(f"labelled {row.label}\npredicted {row.predicted}{sure}")
     title = "The surest mistakes on the test side" if views else "No mistakes on the test side"
     draw_sheet(views, captions, title, project / files.PICTURES / "mistakes.png")

@@ -18,20 +18,26 @@ from roofsight_geo.rasters import KINDS, Rasters
 from roofsight_geo.sources import is_url
 from roofsight_geo.versions import file_version
 from roofsight_pipelines.project import FINGERPRINTS, Project
+from roofsight_pipelines.stages import module_of
 from roofsight_pipelines.surveys import open_survey, read_catalogue
 
 # The rooms, and the modules of this room, that each stage's result depends on.
 _CODE = {
-    "gate": ("geo gates report", "annotations buildings ledger selection tables presets"),
-    "tune": ("geo models metrics", "learning plan presets tables"),
-    "chips": ("geo", "learning"),
-    "train": ("geo models metrics", "learning plan tables"),
-    "fuse": ("models metrics", "learning presets tables"),
-    "export": ("gates models serving", "exporting learning plan"),
+    "gate": ("geo gates report", "annotations buildings grounds ledger selection tables presets"),
+    "tune": ("geo models metrics", "learning plan presets searching tables tiling"),
+    "chips": ("geo", "learning tiling"),
+    "train": ("geo models metrics", "learning plan tables teaching tiling"),
+    "fuse": ("geo models metrics", "learning presets tables tiling"),
+    "export": ("geo models serving", "exporting learning plan tiling"),
     "evaluate": ("geo metrics serving report", "tables testing"),
 }
 # Sections that params.yaml may leave out. DVC would refuse such a file if dvc.yaml named them.
-_SETTINGS = {"fuse": {"calibration"}, "export": {"export"}}
+_SETTINGS: dict[str, Any] = {
+    "gate": {"task": True, "segment": {"ignore"}},
+    "tune": {"segment"},
+    "fuse": {"calibration"},
+    "export": {"export"},
+}
 
 
 def run(project: Project) -> None:
@@ -50,7 +56,8 @@ def run(project: Project) -> None:
     write_json(folder / "batches.json", [batch.model_dump() for batch in catalogue.batches])
     for stage in _CODE:
         settings = project.params.model_dump(include=_SETTINGS.get(stage, set()))
-        lines = [f"roofsight {__version__} {_code_digest(stage)}", *map(str, settings.items())]
+        code = _code_digest(stage, project.params.task)
+        lines = [f"roofsight {__version__} {code}", *map(str, settings.items())]
         write_text(folder / f"{stage}.txt", "\n".join(lines) + "\n")
 
 
@@ -92,9 +99,10 @@ def _survey_digests(rasters: Rasters, cache: dict[str, Any]) -> dict[str, list[s
         )
 
 
-def _code_digest(stage: str) -> str:
-    here, (rooms, modules) = Path(__file__).parent, _CODE[stage]
-    files = [here / f"{stage}.py", *(here.parent / f"{name}.py" for name in modules.split())]
+def _code_digest(stage: str, task: str) -> str:
+    here, (rooms, modules) = Path(__file__).parents[1], _CODE[stage]
+    own = module_of(stage, task).partition(".")[2].replace(".", "/")
+    files = [here / f"{name}.py" for name in (own, *modules.split())]
     for room in rooms.split():
         spec = find_spec(f"roofsight_{room}")
         assert spec and spec.origin

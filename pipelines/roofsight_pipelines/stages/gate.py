@@ -8,7 +8,7 @@ from roofsight_gates.findings import Finding, enforce, refused
 from roofsight_geo.rasters import HEIGHTS, IMAGE
 from roofsight_metrics.splits import TRAIN, VALIDATION
 from roofsight_pipelines import project as files
-from roofsight_pipelines.annotations import merge_batches, read_batches
+from roofsight_pipelines.annotations import merge_batches, read_areas, read_batches
 from roofsight_pipelines.ledger import extended_ledger, read_ledger
 from roofsight_pipelines.project import Project
 from roofsight_pipelines.selection import Selection, check_survey, select_buildings
@@ -30,7 +30,9 @@ def examine(project: Project, extend: bool = False) -> tuple[list[Finding], Sele
         return findings, None
     annotations = merge_batches(batches, params, catalogue.held_out)
     ledger = extended_ledger(project, annotations) if extend else read_ledger(project)
-    selection = select_buildings(annotations, ledger, surveys, params)
+    selection = select_buildings(
+        annotations, ledger, surveys, params, read_areas(project, catalogue)
+    )
     return findings + selection.findings, selection
 
 
@@ -47,9 +49,8 @@ def run(project: Project) -> None:
     (project / files.TEST).parent.mkdir(exist_ok=True)
     table.drop(columns=[IMAGE, HEIGHTS])[~learns].to_parquet(project / files.TEST, index=False)
     table.loc[learns, selection.roofs.columns].to_parquet(project / files.FOOTPRINTS, index=False)
-    table[learns].drop(columns=selection.roofs.columns).to_parquet(
-        project / files.LABELS, index=False
-    )
+    labels = table[learns].drop(columns=selection.roofs.columns.drop("building"))
+    labels.to_parquet(project / files.LABELS, index=False)
 
     rasters = read_document(project / files.FINGERPRINTS / "rasters.json")
     content = table.to_wkt(rounding_precision=8).to_csv(lineterminator="\n")
@@ -62,4 +63,5 @@ def run(project: Project) -> None:
     write_json(project / files.DATA_REPORT, report)
     dropped = counted(selection.left_out["showing_a_test_roof"], "training chip")
     counts = ", ".join(f"{count:,} {side}" for side, count in sides.items())
-    note(f"Buildings: {counts}. Dropped {dropped} that showed much of a test roof.")
+    leaks = f" Dropped {dropped} that showed much of a test roof."
+    note(f"Buildings: {counts}." + leaks * bool(selection.left_out["showing_a_test_roof"]))

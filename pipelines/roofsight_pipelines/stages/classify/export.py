@@ -10,16 +10,15 @@ from roofsight_geo.rasters import HEIGHTS, IMAGE
 from roofsight_metrics.scores import macro_f1
 from roofsight_models.classify.training import UNLABELLED
 from roofsight_models.familiarity import fit_familiarity
-from roofsight_pipelines.exporting import LEAST_AGREEMENT, seen_blocks, write_graphs
+from roofsight_pipelines.exporting import LEAST_AGREEMENT, inputs_of, seen_blocks, write_graphs
 from roofsight_pipelines.learning import load_array, read_labelled, shown_by_source
 from roofsight_pipelines.plan import load_ensemble
 from roofsight_pipelines.project import CHIPS, DRAFT_MANIFEST, FUSION, Project
 from roofsight_serving.bundle import write_manifest
-from roofsight_serving.manifest import NOVELTY, PROBABILITIES, SKETCH, Inputs, Manifest, Target
+from roofsight_serving.manifest import NOVELTY, PROBABILITIES, SKETCH, Manifest, Target
 from roofsight_serving.runtime import Arrays
 
 _MOST_ROWS, _QUANTISED_ON, _LEAST_TO_COMPARE = 2000, 128, 20
-_COARSER_THAN_TRAINED = 4
 
 
 def run(project: Project) -> None:
@@ -61,22 +60,13 @@ def run(project: Project) -> None:
     )
 
     # The networks saw no finer detail than their chips held, however fine the imagery was.
-    cut = read_document(folder / "facts.json")
     sides_m = load_array(folder, "sides_m")
     chip_m = float(np.median(sides_m)) * min(view.grow / view.size for view in model.views)
-    coarsest_m = min(
-        max(cut["resolution_m"], chip_m) * _COARSER_THAN_TRAINED, params.gate.coarsest_m
-    )
     promises = read_document(project / FUSION / "facts.json")["promises"]
     manifest = Manifest(
         name=params.name,
         task=params.task,
-        inputs=Inputs(
-            views=model.views,
-            white_levels=cut["white_levels"],
-            stated_bands=cut["stated_bands"],
-            coarsest_m=round(coarsest_m, 3),
-        ),
+        inputs=inputs_of(project, model.views, chip_m),
         targets=[
             Target(
                 name=name,

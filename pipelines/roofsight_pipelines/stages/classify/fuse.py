@@ -14,9 +14,9 @@ from roofsight_models.classify.ensemble import Fusion
 from roofsight_models.classify.fusion import Panel, as_the_paper, flips_help, stack
 from roofsight_models.classify.heads import Head
 from roofsight_models.classify.member import Member
-from roofsight_models.classify.network import save_module
 from roofsight_models.classify.training import UNLABELLED
 from roofsight_models.tuning import Tuner
+from roofsight_models.weights import save_module
 from roofsight_pipelines import presets
 from roofsight_pipelines.learning import Labelled, load_array, read_labelled, shown_by_source
 from roofsight_pipelines.plan import open_workshop, read_plan
@@ -27,7 +27,7 @@ from roofsight_pipelines.tracking import tracked_training
 def run(project: Project) -> None:
     params, plan, labelled, started = (
         project.params,
-        read_plan(project),
+        read_plan(project, Member),
         read_labelled(project),
         time.monotonic(),
     )
@@ -53,7 +53,7 @@ def run(project: Project) -> None:
             [plan.key, params.fusion.model_dump(), file_digest(project / FINGERPRINTS / "fuse.txt")]
         )
         tuner = Tuner(
-            open_workshop(project, plan.classes).folder / f"{key[:16]}.db",
+            open_workshop(project).folder / f"{key[:16]}.db",
             plan.members[0].seed,
             log.trial,
         )

@@ -1,0 +1,1 @@
+"""Find buildings, and their classes, pixel by pixel."""
