@@ -7,6 +7,7 @@ preset: fast              # fast, accurate or paper. It decides every value belo
 labels:
   targets: [material, shape]  # the columns to learn
   id_column: building     # the column that names a building; null matches buildings by overlap
+  classes: {}             # what `review` offers beside the classes in use, as {material: [thatch]}
 
 # Map or drop (null) classes, by target. For example:
 #   {material: {tin: metal, clay_tiles: null}}
@@ -42,6 +43,7 @@ train:
   light: 0.15             # how much exposure, contrast and colour vary
   precision: auto         # auto, float32 or bfloat16
   seed: 0
+  start: null             # set by `train --from-champion`; null starts from the pretrained weights
 
 tune:                     # the accurate preset's search, for each of imagery and heights
   trials: 6               # networks to train; null leaves it to minutes

@@ -7,9 +7,10 @@ from typing import Any, Unpack
 from roofsight._options import RasterArguments, parse_rasters
 from roofsight_core.errors import InputError
 from roofsight_core.files import StrPath
+from roofsight_geo.labels import clean_text
 from roofsight_geo.layers import LayerSource, read_layer
 from roofsight_pipelines.creation import create_project
-from roofsight_pipelines.intake import Intake, take_batch
+from roofsight_pipelines.intake import Delivery, Intake, take_delivery
 from roofsight_pipelines.project import open_project
 from roofsight_pipelines.surveys import Survey
 from roofsight_pipelines.template import parse_setting
@@ -19,8 +20,10 @@ from roofsight_pipelines.versioning import track
 def init(
     project: StrPath = ".",
     *,
-    labels: LayerSource,
+    labels: LayerSource | None = None,
+    footprints: LayerSource | None = None,
     target: str | Sequence[str] = (),
+    classes: str | Sequence[str] | Mapping[str, Sequence[str]] = (),
     id_column: str | None = None,
     task: str = "classify",
     preset: str = "fast",
@@ -32,14 +35,22 @@ def init(
 ) -> Intake:
     """Make a project from rasters and labelled footprints.
 
-    ``set`` holds any keys of params.yaml, as a mapping of dotted keys or as "KEY=VALUE" texts.
+    With no labels yet, give ``footprints`` and ``classes``: names, "a,b" or "TARGET=a,b" texts,
+    or a mapping by target. ``set`` holds any keys of params.yaml, as a mapping of dotted keys or as "KEY=VALUE" texts.
     For a segmenter, ``labelled_area`` is the ground on which every building is drawn.
     """
     first = parse_rasters(Survey, rasters)
-    layer = read_layer(labels, first.assume_crs, keep_key=True)
+    delivery = _read(labels, labelled_area, footprints, first.assume_crs)
     given = dict(set) if isinstance(set, Mapping) else dict(map(parse_setting, set))
     targets = [target] if isinstance(target, str) else list(target)
-    if not targets and "labels.targets" not in given and task != "segment":
+    offered, layer = _classes(classes, targets), delivery.labels
+    targets = targets or list(offered)
+    if not layer and (task == "segment" or not offered or offered.keys() != {*targets}):
+        raise InputError(
+            "Give --labels. To classify with no labels yet, give --footprints and each target's "
+            "--classes, such as --target material --classes metal,concrete."
+        )
+    if layer and not targets and "labels.targets" not in given and task != "segment":
         taken = (layer.frame.geometry.name, id_column, "fid")
         targets = [str(name) for name in layer.frame.columns if name not in taken]
         if len(targets) != 1:
@@ -50,17 +61,15 @@ def init(
         "preset": preset,
         "labels.targets": targets,
         "labels.id_column": id_column,
-    }
-    area = None if labelled_area is None else read_layer(labelled_area, first.assume_crs)
-    return create_project(
-        Path(project), layer, survey, first, settings | given, track_rasters, area
-    )
+    } | ({"labels.classes": offered} if offered else {})
+    return create_project(Path(project), delivery, survey, first, settings | given, track_rasters)
 
 
 def add(
     project: StrPath = ".",
     *,
-    labels: LayerSource,
+    labels: LayerSource | None = None,
+    footprints: LayerSource | None = None,
     survey: str | None = None,
     holdout: bool = False,
     labelled_area: LayerSource | None = None,
@@ -69,10 +78,12 @@ def add(
 ) -> Intake:
     """Add a batch of annotations to a survey. A new survey needs its rasters.
 
+    With ``footprints`` alone, the survey waits for ``review`` to choose its first labels.
+
     The labels of a ``holdout`` survey never train, and it is scored as a slice of its own.
     """
     given = parse_rasters(Survey, {**rasters, "holdout": holdout}, required=False)
-    opened, layer = open_project(project), read_layer(labels, given.assume_crs, keep_key=True)
+    opened, delivery = open_project(project), _read(labels, labelled_area, footprints, given.assume_crs)
     if not given.sources and (
         track_rasters or given.model_dump(exclude_defaults=True, exclude={"assume_crs"})
     ):
@@ -80,10 +91,39 @@ def add(
             "These options describe a new survey, so give its rasters too. "
             "An existing survey's settings are in surveys.yaml."
         )
-    area = None if labelled_area is None else read_layer(labelled_area, given.assume_crs)
     with opened.changing():
-        intake, tracked = take_batch(
-            opened, layer, survey, given if given.sources else None, track_rasters, area
+        intake, tracked = take_delivery(
+            opened, delivery, survey, given if given.sources else None, track_rasters
         )
         track(opened.root, tracked)
     return intake
+
+
+def _read(
+    labels: LayerSource | None,
+    area: LayerSource | None,
+    footprints: LayerSource | None,
+    assume_crs: str | None,
+) -> Delivery:
+    if labels is None and (footprints is None or area is not None):
+        raise InputError("Give --labels, or --footprints for `roofsight review` to choose from.")
+    layers = (labels, area, footprints)
+    return Delivery(*(None if s is None else read_layer(s, assume_crs, keep_key=True) for s in layers))
+
+
+def _classes(
+    given: str | Sequence[str] | Mapping[str, Sequence[str]], targets: list[str]
+) -> dict[str, list[str]]:
+    named: dict[str, list[str]] = {}
+    if isinstance(given, Mapping):
+        named = {target: list(names) for target, names in given.items()}
+    else:
+        for text in [given] if isinstance(given, str) else given:
+            target, _, names = text.rpartition("=")
+            if not target and len(targets) > 1:
+                raise InputError("With several targets, say whose classes: --classes TARGET=a,b.")
+            named.setdefault(target.strip() or [*targets, "material"][0], []).extend(names.split(","))
+    cleaned = {t: list(dict.fromkeys(filter(None, map(clean_text, n)))) for t, n in named.items()}
+    for target in (target for target, names in cleaned.items() if len(names) < 2):
+        raise InputError(f"'{target}' needs two classes or more, such as --classes metal,concrete.")
+    return cleaned

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from roofsight_core.errors import InputError
 from roofsight_core.files import StrPath, atomic_folder, check_output
-from roofsight_pipelines.project import is_project, open_project
+from roofsight_pipelines.project import Project, is_project, open_project
 from roofsight_serving.bundle import Bundle, is_bundle, open_bundle
 
 
@@ -24,6 +24,15 @@ def resolve_model(model: StrPath) -> Bundle:
         f"{text} is not a model. Name a project's folder, a bundle from `roofsight export`, "
         "or models:/NAME@ALIAS."
     )
+
+
+def champion_of(project: Project) -> Bundle | None:
+    from roofsight_pipelines.tracking import project_store
+    from roofsight_registry.versions import CHAMPION, aliases
+
+    with project_store(project) as store:
+        has_one = CHAMPION in aliases(store, project.params.name)
+    return resolve_model(project.root) if has_one else None
 
 
 def export(model: StrPath, out: StrPath, *, overwrite: bool = False) -> Path:

@@ -33,7 +33,8 @@ def find_interiors(chances: NDArray[Any], rule: Separation) -> tuple[NDArray[Any
     _, numbers, boxes, _ = cv2.connectedComponentsWithStats(inner.view(np.uint8), connectivity=4)
     boxes[0] = 0
     boxes[boxes[:, cv2.CC_STAT_AREA] < rule.least_px / 8] = 0
-    return numbers * (boxes[:, cv2.CC_STAT_AREA] > 0).take(numbers), boxes
+    is_kept: Any = boxes[:, cv2.CC_STAT_AREA] > 0
+    return numbers * is_kept[numbers], boxes
 
 
 def grow(interiors: NDArray[Any], chances: NDArray[Any], rule: Separation) -> NDArray[np.int32]:

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from roofsight_core.documents import Strict
 
 _PULL = 2.0
-_SURENESS = 0.9
+_SURENESS, _SLACK, _LEAST_MISTAKES = 0.8, 0.02, 3
 _BINS = 10
 
 
@@ -59,8 +59,10 @@ def promise(confidence: NDArray[Any], right: NDArray[np.bool_], accuracy: float)
     order = np.argsort(-confidence, kind="stable")
     confidence, hits, count = confidence[order], right[order].cumsum(), np.arange(len(order)) + 1
     at_least = betaincinv(hits + 0.5, count - hits + 0.5, 1 - _SURENESS)
+    holds = (hits / count >= accuracy) & (at_least >= accuracy - _SLACK)
     # The probabilities themselves must agree, so that a lucky run of doubtful rows does not pass.
-    holds = (at_least >= accuracy) & (confidence.cumsum() / count >= accuracy)
+    holds &= confidence.cumsum() / count >= accuracy
+    holds &= count * (1 - accuracy) >= _LEAST_MISTAKES  # Fewer rows could hardly have failed.
     holds[:-1] &= confidence[1:] < confidence[:-1]  # Rows of equal confidence go together.
     if holds.any():
         threshold = float(confidence[holds][-1])

@@ -7,14 +7,14 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-SKETCH_SIZE = 32
+_AXES = 32
 _USUAL, _ROOM = 0.98, 1.1
 _LEAST_LIMIT = 2.5
 _FEW = 20
 
 
 class Familiarity(nn.Module):
-    """From features to a novelty, which is 1 at the edge of the familiar, and a short sketch.
+    """From features to a novelty, which is 1 at the edge of the familiar.
 
     It is a Mahalanobis distance, and holds only means and a covariance: no training example.
     """
@@ -24,14 +24,14 @@ class Familiarity(nn.Module):
         for name, array in arrays.items():
             self.register_buffer(name, torch.tensor(np.asarray(array), dtype=torch.float32))
 
-    def forward(self, features: Tensor) -> tuple[Tensor, Tensor]:
+    def forward(self, features: Tensor) -> Tensor:
         own: Any = self
         x = (features.float() - own.mean) * own.stretch
         offsets = x[:, None] - own.centres
         along = ((x @ own.axes)[:, None] - own.centres @ own.axes) ** 2
         across = (offsets**2).sum(dim=-1) - along.sum(dim=-1)
         distance = (along / own.variances).sum(dim=-1) + across.clamp(min=0) / own.rest
-        return (distance / own.limits).amin(dim=1), x @ own.axes / own.variances.sqrt()
+        return (distance / own.limits).amin(dim=1)  # type: ignore[no-any-return]
 
 
 def fit_familiarity(
@@ -56,7 +56,7 @@ def fit_familiarity(
     variances, axes = (
         each[..., ::-1] for each in np.linalg.eigh(offsets.T @ offsets / len(offsets))
     )
-    kept = max(min(SKETCH_SIZE, x.shape[1] // 2, len(x) // 4), 1)
+    kept = max(min(_AXES, x.shape[1] // 2, len(x) // 4), 1)
     least = 1e-2 * variances.mean() + 1e-9  # Rounding must not pass for news.
     arrays = {
         "mean": known.mean(axis=0),
@@ -68,7 +68,7 @@ def fit_familiarity(
 
     def novelty(centres: Any, limits: Any, rows: Any) -> NDArray[Any]:
         module = Familiarity(**arrays, centres=centres, limits=limits)
-        return np.asarray(module(torch.tensor(features[rows]))[0].numpy())
+        return np.asarray(module(torch.tensor(features[rows])).numpy())
 
     pairs = zip(groups, centres, strict=True)
     own = [novelty(centre[None], [1], np.flatnonzero(trains)[rows]) for rows, centre in pairs]

@@ -71,3 +71,13 @@ def save_module(module: nn.Module, path: Path) -> None:
 
 def load_module(module: nn.Module, path: Path) -> None:
     module.load_state_dict(load_file(path))
+
+
+def carry_over(module: nn.Module, path: Path, with_head: bool) -> None:
+    """Load the layers that fit. The last one is kept only if it scores the same classes."""
+    own, fitting = module.state_dict(), {}
+    for name, tensor in load_file(path).items():
+        is_head = name.startswith("head.") or "segmentation_head" in name
+        if name in own and own[name].shape == tensor.shape and (with_head or not is_head):
+            fitting[name] = tensor
+    module.load_state_dict(fitting, strict=False)

@@ -15,7 +15,7 @@ from roofsight_core.files import write_json
 from roofsight_core.progress import note
 from roofsight_models.hardware import choose_device, choose_precision
 from roofsight_models.loop import Epoch
-from roofsight_models.weights import find_weights, load_module, save_module
+from roofsight_models.weights import carry_over, find_weights, load_module, save_module
 
 
 class Diverged(Exception):
@@ -56,6 +56,8 @@ class Workshop:
     """For checkpoints and finished networks. It belongs to one state of the data and the code."""
     weights: Path | None
     device: str
+    start: Callable[[Any], tuple[Path, bool] | None]
+    """A trained network for a member to start from, and whether its classes are the same."""
 
     def hardware(self, precision: str) -> str:
         device = choose_device(self.device)
@@ -71,6 +73,8 @@ class Workshop:
             return network.to(device), read_document(record)
         weights = find_weights(member.pretrained, self.weights) if member.pretrained else None
         network = course.build(member, weights)
+        if start := self.start(member):
+            carry_over(network, *start)
         note(f"Training {member.title} on {course.summary} ({self.hardware(member.precision)}).")
         checkpoint = self.folder / f"checkpoint-{key}-{device.type}.pt"
 

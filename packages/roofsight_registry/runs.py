@@ -151,6 +151,14 @@ def read_artifact(store: Store, run: str, path: str) -> bytes:
         return Path(store.client.download_artifacts(run, path, folder)).read_bytes()
 
 
+def fetch_artifacts(store: Store, run: str, path: str, folder: Path) -> bool:
+    """Copy the files of one of a run's folders, and say whether it has any."""
+    found = store.client.list_artifacts(run, path)
+    for file in found:
+        (folder / Path(file.path).name).write_bytes(read_artifact(store, run, file.path))
+    return bool(found)
+
+
 def who() -> str:
     """The person behind this process, as well as that is known."""
     named = os.environ.get("GITHUB_ACTOR") or os.environ.get("MLFLOW_TRACKING_USERNAME")

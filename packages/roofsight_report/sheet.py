@@ -27,12 +27,12 @@ class Sight:
 
 
 def view_buildings(
-    rasters: Rasters, footprints: Footprints, whites: Mapping[str, float]
+    rasters: Rasters, footprints: Footprints, whites: Mapping[str, float], size: int = 160
 ) -> list[Sight]:
     """Those footprints that the imagery, or else the heights, show, in their order."""
     span = footprints.extents().max(axis=1) * 1.2 + 8
     upright = footprints.upright(span[:, None].repeat(2, axis=1))
-    view = View(layers="rgb" if rasters.image else "ndsm", crop="tight", size=160, grow=1)
+    view = View(layers="rgb" if rasters.image else "ndsm", crop="tight", size=size, grow=1)
     levels = rasters.image.whites(whites) if rasters.image else []
     rasters = replace(rasters, heights=None) if rasters.image else rasters
     sights = [

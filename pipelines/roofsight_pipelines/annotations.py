@@ -87,7 +87,10 @@ def merge_batches(
 ) -> Annotations:
     """Later batches win, and a blank erases nothing."""
     if not batches:
-        raise InputError("The project has no annotations. Add some with `roofsight add`.")
+        raise InputError(
+            "The project has no labels. `roofsight review` helps to make them, and "
+            "`roofsight add` takes them in."
+        )
     targets = params.labels.targets
     for name in filter(None, [*targets, params.labels.id_column, params.split.column]):
         if not any(layer.find(name) for _, layer in batches):

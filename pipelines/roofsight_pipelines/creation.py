@@ -11,7 +11,7 @@ from roofsight_core.files import scratch_beside, write_text
 from roofsight_geo.layer_files import write_layer
 from roofsight_geo.layers import Layer, read_layer
 from roofsight_pipelines import versioning
-from roofsight_pipelines.intake import Intake, plain_name, take_batch
+from roofsight_pipelines.intake import Delivery, Intake, plain_name, take_delivery
 from roofsight_pipelines.project import LOCAL_SURVEYS, PARAMS, SURVEYS, Project, is_project
 from roofsight_pipelines.surveys import Catalogue, Survey, write_catalogue
 from roofsight_pipelines.template import COPIED, params_text, template_text
@@ -27,6 +27,8 @@ _IGNORED = f"""\
 /dvc_plots/
 /*.gpkg
 /*.png
+/*.html
+/*.geojson
 /inventories/
 /work/
 /bundle/
@@ -37,12 +39,11 @@ _IGNORED = f"""\
 
 def create_project(
     folder: Path,
-    layer: Layer,
+    delivery: Delivery,
     survey_name: str,
     survey: Survey,
     settings: Mapping[str, Any],
     track_rasters: bool,
-    labelled_area: Layer | None,
 ) -> Intake:
     """The project is drafted aside, so that bad input leaves nothing behind."""
     folder = folder.expanduser().resolve()
@@ -71,9 +72,7 @@ def create_project(
         )
         project = Project(draft, folder)
         write_catalogue(project, Catalogue(surveys={}, batches=[]))
-        intake, tracked = take_batch(
-            project, layer, survey_name, survey, track_rasters, labelled_area
-        )
+        intake, tracked = take_delivery(project, delivery, survey_name, survey, track_rasters)
         versioning.start_repository(draft)
         versioning.track(draft, tracked)
         versioning.commit_everything(draft, "Start the project")

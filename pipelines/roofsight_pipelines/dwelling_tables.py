@@ -48,7 +48,7 @@ def make_dwelling_tables(project: Project) -> DwellingTables:
     columns = [pd.Index(c).get_indexer(labels_of(test)[t]) for t, c in plan.classes.items()]
     labels = np.array(columns or [np.zeros(len(test), int)]).T
     size = max(sum(map(len, plan.classes.values())), 1) + 1
-    chosen, rows = read_document(project / files.FUSION / "facts.json")["member"], []
+    chosen, rows = read_document(project / files.FUSION / "facts.json")["used"][0], []
     with TemporaryDirectory(dir=project.scratch, ignore_cleanup_errors=True) as scratch:
         write_tiles(project, test, Tiling.of(plan.members[0]), folder := Path(scratch, "tiles"))
         tiles = read_tiles(folder, labels)

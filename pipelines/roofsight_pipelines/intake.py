@@ -5,6 +5,7 @@ import re
 import shutil
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from roofsight_core.documents import parse_record, suggest
 from roofsight_core.errors import GateError, InputError
@@ -15,11 +16,11 @@ from roofsight_geo.labels import clean_column
 from roofsight_geo.layer_files import write_layer
 from roofsight_geo.layers import Layer
 from roofsight_geo.mosaic import open_mosaic
-from roofsight_geo.rasters import KINDS, open_rasters
+from roofsight_geo.rasters import KINDS, Rasters, open_rasters
 from roofsight_geo.sources import find_rasters, is_url, without_secrets
 from roofsight_pipelines import surveys
 from roofsight_pipelines.annotations import merge_batches, read_areas, read_batches
-from roofsight_pipelines.ledger import extended_ledger, write_ledger
+from roofsight_pipelines.ledger import Ledger, extended_ledger, write_ledger
 from roofsight_pipelines.project import ANNOTATIONS, RASTERS, SCRATCH, Project
 from roofsight_pipelines.selection import check_survey, select_buildings
 from roofsight_pipelines.surveys import Batch, Catalogue, Survey
@@ -32,18 +33,24 @@ class Intake:
 
     project: Path
     survey: str
-    batch: str
+    batch: str | None
     sides: dict[str, int]
     """How many labelled buildings each side has, over all batches."""
 
 
-def take_batch(
-    project: Project,
-    layer: Layer,
-    name: str | None,
-    given: Survey | None,
-    track_rasters: bool,
-    area: Layer | None = None,
+@dataclass(frozen=True)
+class Delivery:
+    """What a user brings."""
+
+    labels: Layer | None
+    area: Layer | None = None
+    """For a segmenter, the ground on which every building is drawn."""
+    footprints: Layer | None = None
+    """Buildings that are yet to be labelled."""
+
+
+def take_delivery(
+    project: Project, delivery: Delivery, name: str | None, given: Survey | None, track_rasters: bool
 ) -> tuple[Intake, list[Path]]:
     """Check everything, then write. Return the new state, and the paths for DVC to track."""
     params, catalogue = project.params, surveys.read_catalogue(project)
@@ -57,7 +64,51 @@ def take_batch(
     }
     if is_new:
         opened[name] = open_rasters(survey, project.root / SCRATCH / "points")
-    enforce(check_survey(opened[name], [layer], params))
+    layers = [layer for layer in (delivery.labels, delivery.footprints) if layer]
+    enforce(check_survey(opened[name], layers, params))
+    ledger, sides = None, {}
+    if delivery.labels:
+        held_out = catalogue.held_out | ({name} if survey.holdout else set())
+        ledger, sides = _examine(project, catalogue, delivery, name, opened, held_out)
+
+    tracked, batches, footprints = [], list(catalogue.batches), dict(catalogue.footprints)
+    if is_new and track_rasters:
+        survey = _copy_rasters(project, name, survey)
+        tracked.append(project / RASTERS / name)
+    elif is_new:
+        survey = _as_recorded(project, name, survey)
+
+    def kept(frame: Any, file: str) -> str:
+        tracked.append(write_layer(frame, project / ANNOTATIONS / file))
+        return file
+
+    if delivery.footprints:
+        file = f"{_next_name(project, delivery.footprints, 'footprints')}.parquet"
+        footprints[name] = kept(delivery.footprints.frame, file)
+    if delivery.labels and ledger:
+        stem, area = _next_name(project, delivery.labels, "labels"), None
+        if delivery.area:
+            area = kept(delivery.area.frame.geometry.to_frame(), f"{stem}-area.gpkg")
+        batches.append(Batch(file=kept(delivery.labels.frame, f"{stem}.gpkg"), survey=name, area=area))
+        write_ledger(project, ledger)
+    # Last, for a batch counts only once it is listed.
+    known = catalogue.surveys | {name: survey}
+    surveys.write_catalogue(project, Catalogue(surveys=known, batches=batches, footprints=footprints))
+    batch = f"{ANNOTATIONS}/{batches[-1].file}" if delivery.labels else None
+    return Intake(project.root, name, batch, sides), tracked
+
+
+def _examine(
+    project: Project,
+    catalogue: Catalogue,
+    delivery: Delivery,
+    name: str,
+    opened: dict[str, Rasters],
+    held_out: set[str],
+) -> tuple[Ledger, dict[str, int]]:
+    """The ledger and the count of each side, as they will be with these labels."""
+    params, layer, area = project.params, delivery.labels, delivery.area
+    assert layer
     if params.task != "segment":
         if area:
             raise InputError("--labelled-area is for --task segment. Leave it out.")
@@ -66,7 +117,6 @@ def take_batch(
         if catalogue.batches and not layer.find(column):
             note(f"Warning: {layer.name} has no column '{column}', so it counts as blank there.")
 
-    held_out = catalogue.held_out | ({name} if survey.holdout else set())
     annotations = merge_batches(
         [*read_batches(project, catalogue), (name, layer)], params, held_out
     )
@@ -78,27 +128,7 @@ def take_batch(
         if finding.outcome != "passed":
             lead = "Warning" if finding.outcome == "warning" else "To mend before training"
             note(f"{lead}: {finding.message}")
-
-    tracked = []
-    if is_new and track_rasters:
-        survey = _copy_rasters(project, name, survey)
-        tracked.append(project / RASTERS / name)
-    elif is_new:
-        survey = _as_recorded(project, name, survey)
-    batch = Batch(file=_batch_name(project, layer), survey=name)
-    tracked.append(write_layer(layer.frame, project / ANNOTATIONS / batch.file))
-    if area:
-        batch = batch.model_copy(update={"area": f"{Path(batch.file).stem}-area.gpkg"})
-        shapes = area.frame.geometry.to_frame()
-        tracked.append(write_layer(shapes, project / ANNOTATIONS / str(batch.area)))
-    write_ledger(project, ledger)
-    # Last, for a batch counts only once it is listed.
-    surveys.write_catalogue(
-        project,
-        Catalogue(surveys=catalogue.surveys | {name: survey}, batches=[*catalogue.batches, batch]),
-    )
-    sides = count_sides(selection.roofs)
-    return Intake(project.root, name, f"{ANNOTATIONS}/{batch.file}", sides), tracked
+    return ledger, count_sides(selection.roofs)
 
 
 def plain_name(text: str, otherwise: str) -> str:
@@ -146,10 +176,10 @@ def _require_labels(layer: Layer, targets: list[str]) -> None:
         raise GateError(f"{layer.name} has no labels: {', '.join(present)} is empty in every row.")
 
 
-def _batch_name(project: Project, layer: Layer) -> str:
+def _next_name(project: Project, layer: Layer, otherwise: str) -> str:
     taken = [path.name.split("-")[0] for path in (project / ANNOTATIONS).glob("*")]
     number = max((int(text) for text in taken if text.isdigit()), default=0) + 1
-    return f"{number:04}-{plain_name(layer.path.stem if layer.path else '', 'labels')}.gpkg"
+    return f"{number:04}-{plain_name(layer.path.stem if layer.path else '', otherwise)}"
 
 
 def _as_recorded(project: Project, name: str, survey: Survey) -> Survey:

@@ -52,11 +52,14 @@ class Section(Strict):
 class Labels(Section):
     targets: list[str]
     id_column: str | None
+    classes: dict[str, list[ClassName]] = {}  # noqa: RUF012
 
     @model_validator(mode="after")
     def _distinct(self) -> Self:
         if len({target.casefold() for target in self.targets}) < len(self.targets):
             raise ValueError("a target is named twice")
+        for target in self.classes.keys() - self.targets:
+            raise ValueError(f"classes names '{target}', which is not in targets")
         return self
 
 
@@ -93,6 +96,7 @@ class Train(Section):
     light: Share
     precision: Literal["auto", "float32", "bfloat16"]
     seed: Seed
+    start: Annotated[str, Field(pattern=r"^start/\w[\w.-]*$")] | None = None
 
 
 class Tune(Section):

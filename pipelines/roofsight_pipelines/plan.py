@@ -2,7 +2,7 @@
 
 import shutil
 from pathlib import Path
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 
@@ -14,8 +14,9 @@ from roofsight_models.classify.member import Member
 from roofsight_models.classify.training import UNLABELLED, Examples
 from roofsight_models.workshop import Workshop
 from roofsight_pipelines import project as files
-from roofsight_pipelines.learning import Labelled, load_array, shown_by_source
+from roofsight_pipelines.learning import Labelled, load_array, read_labelled, shown_by_source
 from roofsight_pipelines.project import Project
+from roofsight_pipelines.starting import starting_point
 
 M = TypeVar("M", bound=Strict)
 
@@ -40,16 +41,19 @@ def open_workshop(project: Project) -> Workshop:
         f"{files.FINGERPRINTS}/rasters.json",
         f"{files.FINGERPRINTS}/train.txt",
     )
-    folder = (
-        project.scratch
-        / "workshop"
-        / data_digest([file_digest(project / name) for name in inputs])[:16]
-    )
+    start = project.params.train.start
+    key = data_digest([*(file_digest(project / name) for name in inputs), start])
+    folder = project.scratch / "workshop" / key[:16]
     folder.mkdir(parents=True, exist_ok=True)
     for other in folder.parent.iterdir():
         if other != folder:
             shutil.rmtree(other, ignore_errors=True)
-    return Workshop(folder, project.weights, project.params.machine.device)
+
+    def point(member: Any) -> tuple[Path, bool] | None:
+        classes = read_labelled(project).classes if start else {}
+        return starting_point(project.home / start, classes, member) if start else None
+
+    return Workshop(folder, project.weights, project.params.machine.device, point)
 
 
 def examples_for(member: Member, labelled: Labelled, chips: Path) -> Examples:

@@ -62,15 +62,16 @@ def member_for(
         size = round(size / 28) * 28
     if backbone.startswith("inception"):  # Its grid runs out below this.
         size = max(size, 76)
+    epochs = 30 if as_paper else epochs_for(count, backbone)
     settled = {
         "view": view_for(params, source, size),
         "backbone": backbone,
         "targets": params.labels.targets,
         "recipe": "paper" if as_paper else "fast",
-        "epochs": chosen(train.epochs, 30 if as_paper else epochs_for(count, backbone)),
+        "epochs": chosen(train.epochs, epochs // 2 if train.start else epochs),
         "learning_rate": chosen(train.learning_rate, usual_rate(backbone)),
     }
-    return Member.model_validate(train.model_dump() | settled | changes)
+    return Member.model_validate(train.model_dump(exclude={"start"}) | settled | changes)
 
 
 def paper_members(params: Params, sources: list[str], count: int) -> list[Member]:

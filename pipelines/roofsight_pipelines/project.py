@@ -15,6 +15,7 @@ from roofsight_pipelines.params import Params
 PARAMS, SURVEYS, LEDGER = "params.yaml", "surveys.yaml", "split.json"
 LOCAL_SURVEYS, SCRATCH = "surveys.local.yaml", ".roofsight"
 ANNOTATIONS, RASTERS, FINGERPRINTS, BUNDLE = "annotations", "rasters", "fingerprints", "bundle"
+START = "start"
 
 # What the stages hand each other, as dvc.yaml names it.
 FOOTPRINTS, LABELS, TEST = "work/footprints.parquet", "work/labels.parquet", "work/test.parquet"

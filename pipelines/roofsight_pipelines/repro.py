@@ -14,7 +14,7 @@ from typing import Any
 from roofsight_core.documents import read_document
 from roofsight_core.errors import GateError, InputError, RoofsightError
 from roofsight_core.files import write_json
-from roofsight_pipelines.project import RASTERS, Project
+from roofsight_pipelines.project import RASTERS, START, Project
 
 _FAILURE_FILE = "ROOFSIGHT_FAILURE_FILE"
 _INTERRUPTED = 130
@@ -74,9 +74,10 @@ def _reproduce_here(pull: bool) -> None:
             in_a_shell(stage, *arguments, **options)
 
     dvc.stage.run.cmd_run = run
+    tracked = sorted(file for name in (RASTERS, START) for file in Path(name).glob("*.dvc"))
     with reporting_failure(), dvc_repository(Path.cwd()) as repository:
         repository.reproduce(
-            [*map(str, sorted(Path(RASTERS).glob("*.dvc"))), "dvc.yaml"], pull=pull
+            [*map(str, tracked), "dvc.yaml"], pull=pull
         )
 
 

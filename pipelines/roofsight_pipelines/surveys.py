@@ -1,7 +1,7 @@
 """surveys.yaml: each survey's rasters, and the order of the annotation batches."""
 
 import io
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, RootModel, model_validator
 from ruamel.yaml import YAML
@@ -19,6 +19,7 @@ _HEADING = f"""\
 # Where rasters lie elsewhere on one machine, say so in {LOCAL_SURVEYS}, which git ignores:
 #   SURVEY: {{image: [PATH]}}
 """
+FileName = Annotated[str, Field(pattern=r"^\w[\w.-]*$")]
 
 
 class Survey(RasterOptions):
@@ -27,9 +28,9 @@ class Survey(RasterOptions):
 
 
 class Batch(Strict):
-    file: str = Field(pattern=r"^\w[\w.-]*$")
+    file: FileName
     survey: Name
-    area: str | None = Field(default=None, pattern=r"^\w[\w.-]*$")
+    area: FileName | None = None
     """For a segmenter, a file of the ground on which every building is drawn."""
 
 
@@ -37,6 +38,8 @@ class Catalogue(Strict):
     format: Literal[1] = 1
     surveys: dict[Name, Survey]
     batches: list[Batch]
+    footprints: dict[Name, FileName] = Field(default_factory=dict)
+    """By survey, a file among the annotations of the buildings that `review` chooses from."""
 
     @model_validator(mode="after")
     def _known_surveys(self) -> Self:

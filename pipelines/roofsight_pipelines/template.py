@@ -36,14 +36,14 @@ def parse_setting(text: str) -> tuple[str, Any]:
     raise InputError(f"--set takes KEY=VALUE, such as train.epochs=20, not '{text}'.")
 
 
-def params_text(settings: Mapping[str, Any]) -> str:
-    """The commented template with dotted keys set, once the result is known to be valid."""
+def params_text(settings: Mapping[str, Any], own: Path | None = None) -> str:
+    """The commented template, or a project's ``own`` file, with dotted keys validly set."""
     yaml = YAML()
     yaml.width = 200
     yaml.representer.add_representer(
         type(None), lambda dumper, _: dumper.represent_scalar("tag:yaml.org,2002:null", "null")
     )
-    document = yaml.load(template_text("params.yaml"))
+    document = yaml.load(own or template_text("params.yaml"))
     for key, value in settings.items():
         *parents, last = key.split(".")
         section = document

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
@@ -78,6 +79,14 @@ def lineage_tags(project: Project) -> dict[str, str]:
     return tags | {UNCOMMITTED: str(changed).lower()} | ({COMMIT: commit} if commit else {})
 
 
+def network_files(project: Project) -> list[Path]:
+    """The plan, and those of its trained networks that are in the bundle."""
+    folder = project / files.NETWORKS
+    used = read_document(project / files.FUSION / "facts.json").get("used")
+    every = sorted(folder.glob("*.safetensors"))
+    return [project / files.PLAN, *(f for f in every if used is None or int(f.stem) in used)]
+
+
 def record_run(project: Project, store: Store) -> str:
     """The id of the run for the project's evaluated bundle, which is logged if it is not yet."""
     document = read_document(project / files.BUNDLE / MANIFEST)
@@ -121,6 +130,7 @@ def record_run(project: Project, store: Store) -> str:
         files={
             "": [project / files.CARD, project / files.GATE_PAGE],
             "pictures": sorted((project / files.PICTURES).iterdir()),
+            "networks": network_files(project),
             "project": [
                 *(
                     project / name

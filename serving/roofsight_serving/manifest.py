@@ -16,8 +16,8 @@ from roofsight_metrics.calibration import Promise
 from roofsight_metrics.detection import BUILDING, OUTLINES
 
 FLOAT32, FLOAT16, INT8 = "float32", "float16", "int8"
-PROBABILITIES, NOVELTY, SKETCH = "probabilities", "novelty", "sketch"
-"""A graph's outputs. Novelty above 1 is unlike training, and like roofs have like sketches."""
+PROBABILITIES, NOVELTY = "probabilities", "novelty"
+"""A graph's outputs. Novelty above 1 is unlike the training data."""
 _GRAPH_NAMES = {"classify": "classifier", "segment": "segmenter"}
 
 

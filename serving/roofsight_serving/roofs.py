@@ -38,7 +38,6 @@ class RoofJob:
     rasters: Rasters
     views: Sequence[View] = ()
     whites: Sequence[float] = ()
-    outputs: Sequence[str] = (PROBABILITIES, NOVELTY)
     forgiving: bool = True
 
     @contextmanager
@@ -63,7 +62,7 @@ class RoofJob:
         if network:
             inputs = chips.inputs
             answers = network(inputs if judged.all() else {n: a[judged] for n, a in inputs.items()})
-            for name in answers.keys() & self.outputs:
+            for name in answers:
                 arrays[name] = np.full((len(judged), *answers[name].shape[1:]), np.nan, np.float32)
                 arrays[name][judged] = answers[name]
         if HAS_HEIGHTS in chips.inputs:

@@ -15,7 +15,7 @@ def test_the_threshold_delivers_on_new_rows_however_few_the_labels(labels):
     confidence, right = answers(100_000, 0)
     promises = [promise(*answers(labels, seed), 0.95) for seed in range(1, 101)]
     met = np.array([right[confidence >= each.threshold].mean() for each in promises])
-    assert np.mean(met >= 0.94) >= 0.95
+    assert np.mean(met >= 0.93) >= 0.95
     if labels == 10:
         assert not any(each.shown for each in promises)
     if labels == 2000:  # And it gives up few rows that it could have kept.

@@ -13,7 +13,8 @@ Model = Annotated[
         metavar="MODEL", help="A project (its champion), a bundle folder or models:/NAME@ALIAS."
     ),
 ]
-Labels = Annotated[str, Option(metavar="FILE", help="Building polygons with their classes.")]
+Labels = Annotated[str | None, Option(metavar="FILE", help="Building polygons with their classes.")]
+Unlabelled = Annotated[str | None, Option("--footprints", metavar="FILE", help="Buildings for `review` to choose from.")]
 LabelledArea = Annotated[
     str | None,
     Option(metavar="FILE", help="For a segmenter: the ground on which every building is drawn."),

@@ -39,10 +39,14 @@ def demo(
 
 @options.with_rasters
 def init(
-    labels: options.Labels,
     project: options.Project = ".",
+    labels: options.Labels = None,
+    footprints: options.Unlabelled = None,
     target: Annotated[
         list[str] | None, Option(metavar="COLUMN", help="A column to learn. May be repeated.")
+    ] = None,
+    classes: Annotated[
+        list[str] | None, Option(metavar="[TARGET=]A,B", help="The classes to label, on day one.")
     ] = None,
     id_column: Annotated[
         str | None, Option(metavar="COLUMN", help="Names each building across batches.")
@@ -61,7 +65,9 @@ def init(
     intake = roofsight.init(
         project,
         labels=labels,
+        footprints=footprints,
         target=target or (),
+        classes=classes or (),
         id_column=id_column,
         task=task,
         preset=preset,
@@ -76,8 +82,9 @@ def init(
 
 @options.with_rasters
 def add(
-    labels: options.Labels,
     project: options.Project = ".",
+    labels: options.Labels = None,
+    footprints: options.Unlabelled = None,
     survey: Annotated[
         str | None, Option(metavar="NAME", help="The imagery that the labels describe.")
     ] = None,
@@ -90,20 +97,26 @@ def add(
     intake = roofsight.add(
         project,
         labels=labels,
+        footprints=footprints,
         survey=survey,
         holdout=holdout,
         labelled_area=labelled_area,
         track_rasters=track_rasters,
         **rasters,
     )
-    _report(f"Added {intake.batch} to survey '{intake.survey}'.", intake, project)
+    _report(f"Added {intake.batch or 'the footprints'} to survey '{intake.survey}'.", intake, project)
 
 
-def train(project: options.Project = ".") -> None:
+def train(
+    project: options.Project = ".",
+    from_champion: Annotated[
+        bool, Option("--from-champion", help="Start from the champion's networks, in half the time.")
+    ] = False,
+) -> None:
     """Rerun the stages that are out of date, and register the model."""
     from roofsight_report.text import describe_scores
 
-    trained = roofsight.train(project)
+    trained = roofsight.train(project, from_champion=from_champion)
     for target, scores in trained.scores.items():
         print(describe_scores(f"{target} on the test side", scores) + "\n")
     standing = f"@{trained.alias}" if trained.alias else "a former champion"
@@ -143,6 +156,10 @@ def stage(name: str) -> None:
 
 
 def _report(headline: str, intake: "Intake", project: str) -> None:
+    if intake.batch is None:
+        options = f"--project {_quoted(project)} --survey {intake.survey} --count 200"
+        print(f"{headline}\nNext: roofsight review {options} --out first.gpkg")
+        return
     sides = ", ".join(f"{count:,} {side}" for side, count in intake.sides.items())
     print(f"{headline} Labelled buildings: {sides}.\nNext: roofsight train {_quoted(project)}")
 

@@ -123,7 +123,7 @@ def blended(blend: Blend, opinions: Mapping[int, Tensor], stale: float) -> list[
 
 
 class Ensemble(nn.Module):
-    """Gives every target's probabilities side by side, then each building's novelty and sketch.
+    """Gives every target's probabilities side by side, then each building's novelty.
 
     It loads only what its blends use, unless it is asked for ``every`` expert.
     """
@@ -191,7 +191,7 @@ class Ensemble(nn.Module):
             if image is not None and heights is not None:
                 image = torch.where(inputs[HAS_HEIGHTS][:, None] > 0, heights, image)
             answers.append(heights if image is None else image)
-        return torch.cat(answers, dim=1), *self.familiarity(described)  # type: ignore[arg-type]
+        return torch.cat(answers, dim=1), self.familiarity(described)  # type: ignore[arg-type]
 
     @torch.no_grad()
     def describe(self, inputs: Mapping[str, NDArray[Any]]) -> NDArray[np.float32]:

@@ -15,7 +15,7 @@ from roofsight_pipelines.learning import load_array, read_labelled, shown_by_sou
 from roofsight_pipelines.plan import load_ensemble
 from roofsight_pipelines.project import CHIPS, DRAFT_MANIFEST, FUSION, Project
 from roofsight_serving.bundle import write_manifest
-from roofsight_serving.manifest import NOVELTY, PROBABILITIES, SKETCH, Manifest, Target
+from roofsight_serving.manifest import NOVELTY, PROBABILITIES, Manifest, Target
 from roofsight_serving.runtime import Arrays
 
 _MOST_ROWS, _QUANTISED_ON, _LEAST_TO_COMPARE = 2000, 128, 20
@@ -54,7 +54,7 @@ def run(project: Project) -> None:
                 holds.append(f1[0] >= f1[1])
         return all(holds)
 
-    sample, outputs = inputs(train[:_QUANTISED_ON]), [PROBABILITIES, NOVELTY, SKETCH]
+    sample, outputs = inputs(train[:_QUANTISED_ON]), [PROBABILITIES, NOVELTY]
     graphs = write_graphs(
         project, "classifier", model, model.views, outputs, sample, inputs(validation), is_as_good
     )

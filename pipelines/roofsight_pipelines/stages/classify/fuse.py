@@ -92,6 +92,7 @@ def run(project: Project) -> None:
         write_json(folder / "fusion.json", fusion.model_dump(mode="json"))
         facts = {
             "seconds": round(time.monotonic() - started, 1),
+            "used": sorted({n for b in blends.values() for e in b.chosen() for n in e.members}),
             "promises": {t: [each.model_dump() for each in own] for t, own in promises.items()},
             "chosen": {
                 target: [

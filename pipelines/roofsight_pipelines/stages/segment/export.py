@@ -23,7 +23,7 @@ _QUANTISED_ON = 8
 
 def run(project: Project) -> None:
     facts, labelled = read_document(project / FUSION / "facts.json"), read_labelled(project)
-    views = read_plan(project, Segmenter).members[facts["member"]].views
+    views = read_plan(project, Segmenter).members[facts["used"][0]].views
     tiles, dwellings = ground_for(labelled, project / CHIPS).tiles, Dwellings(**facts["dwellings"])
     which = validation_tiles(tiles)
 
@@ -38,7 +38,7 @@ def run(project: Project) -> None:
         f1 = [find_in_tiles(tiles, which, each, dwellings.separation).f1 for each in outputs]
         return bool(np.mean(new == old) >= LEAST_AGREEMENT and f1[0] >= f1[1])
 
-    network = load_segmenter(project, facts["member"], facts["flips"])
+    network = load_segmenter(project, facts["used"][0], facts["flips"])
     sample = inputs(tiles.holding(TRAINING, _QUANTISED_ON))
     manifest = Manifest(
         name=project.params.name,

@@ -62,7 +62,7 @@ def run(project: Project) -> None:
     with atomic_folder(project / FUSION) as folder:
         facts = {
             "seconds": round(time.monotonic() - started, 1),
-            "member": best.number,
+            "used": [best.number],
             "flips": best.flips,
             "validation_f1": round(best.found.f1, 4),
             "dwellings": dwellings.model_dump(),

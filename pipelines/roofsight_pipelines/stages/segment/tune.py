@@ -49,6 +49,7 @@ def _member(project: Project, labelled: Labelled, backbone: str) -> Segmenter:
     wide_m = float(np.sqrt(np.median(shapely.area(outlines))))
     pixel_m = chosen(own.pixel_m, round(max(finest_m, wide_m / _BUILDING_PX[params.preset]), 2))
     steps = _USUAL_STEPS * np.clip(len(outlines) / _BUILDINGS_FOR_THAT, 1, 16) ** 0.5
+    steps /= 2 if train.start else 1
     layers: Any = ["rgb", "ndsm"] if roofs[HEIGHTS].any() and not as_paper else ["rgb"]
     return Segmenter(
         views=[View(layers=each, crop="window", size=own.window, grow=1) for each in layers],

@@ -1,0 +1,66 @@
+"""Hand buildings to a person to label: as a layer for QGIS, and as a page."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from roofsight_core.errors import InputError
+from roofsight_core.files import StrPath, check_output_file
+from roofsight_geo.footprints import measure_footprints
+from roofsight_geo.inventory import SEEN, with_columns
+from roofsight_geo.labels import clean_column
+from roofsight_geo.layer_files import check_layer_output, write_layer
+from roofsight_geo.rasters import Rasters
+from roofsight_report.labelling import labelling_form, write_labelling_page
+from roofsight_report.sheet import view_buildings
+from roofsight_risk.checked import CHANCE, DRAW, STRATUM
+
+_CHIP_PX = 320
+
+
+@dataclass(frozen=True)
+class Handout:
+    frame: Any
+    classes: dict[str, list[str]]
+    hints: list[str]
+    """One for each of the first rows, which are those that go on the page."""
+    rasters: Rasters
+    survey: str | None
+    key: str | None
+    """The column of ids."""
+
+
+def check_handout(out: Path, overwrite: bool, inputs: Iterable[StrPath]) -> None:
+    if out.suffix.lower() == ".html":
+        raise InputError(f"End --out in .gpkg, not {out.name}. The page is written beside that.")
+    check_layer_output(out, overwrite, inputs)
+    check_output_file(out.with_suffix(".html"), overwrite)
+
+
+def hand_out(handout: Handout, out: Path | None) -> Any:
+    """The targets' columns start blank, so that only what a person puts there is a label."""
+    blank = pd.array([None] * len(handout.frame), dtype="string")
+    frame = with_columns(handout.frame, dict.fromkeys(handout.classes, blank))
+    if out is None:
+        return frame
+    written = write_layer(frame, out, labelling_form(list(frame.columns), handout.classes))
+    frame.attrs = {"path": str(written), "survey": handout.survey}
+    if len(shown := frame[: len(handout.hints)].reset_index(drop=True)):
+        kept = [name for name in (DRAW, CHANCE, STRATUM, SEEN, *handout.classes) if name in shown]
+        saved = shown[[*kept, shown.geometry.name]]
+        if handout.key in shown:  # As text, since a browser would round a long number.
+            saved = saved.assign(**{handout.key: clean_column(shown[handout.key])})
+        sights = view_buildings(handout.rasters, measure_footprints(shown.geometry), {}, _CHIP_PX)
+        is_sample = CHANCE in shown
+        advice = (
+            "Give the saved file to roofsight totals --truth. Judge every building, hard ones too."
+            if is_sample
+            else "Give the saved file to roofsight add --labels."
+        )
+        page = written.with_suffix(".html")
+        write_labelling_page(page, out.stem, saved, sights, handout.classes, handout.hints, advice)
+        frame.attrs["page"] = str(page)
+    return frame
