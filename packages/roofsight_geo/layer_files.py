@@ -20,7 +20,7 @@ from roofsight_core.files import StrPath, check_output_file, publish, scratch_be
 from roofsight_geo.crs import LONLAT
 from roofsight_geo.layers import PARQUET_SUFFIXES
 
-_FORMULA = r"^(?=[=@\t\r]|[+-](?![\d.]+$))"
+_FORMULA = r"[=@\t\r]|[+-](?:$|[\d.]*[^\d.])"
 
 
 def check_layer_output(out: Path, overwrite: bool, inputs: Iterable[StrPath]) -> None:
@@ -29,11 +29,19 @@ def check_layer_output(out: Path, overwrite: bool, inputs: Iterable[StrPath]) ->
     check_output_file(out, overwrite, inputs)
 
 
-def write_layer(frame: Any, out: Path) -> Path:
-    """Write the frame and return where it went, which is not ``out`` if that is locked."""
+def write_layer(frame: Any, out: Path, style: str | None = None) -> Path:
+    """Write the frame and return where it went, which is not ``out`` if that is locked.
+
+    A GeoPackage carries the QML ``style``. An inventory has one by default.
+    """
+    # Imported here, since styles need the inventory's columns, and those need this module.
+    from roofsight_geo.styles import default_style, store_style
+
     with scratch_beside(out) as draft:
         try:
             _WRITERS[out.suffix.lower()](frame, draft, out)
+            if out.suffix.lower() == ".gpkg":
+                store_style(draft, draft.stem, style or default_style(frame))
         except (DataSourceError, DataLayerError, sqlite3.Error) as error:
             raise InputError(f"Cannot write {out}: {error}. Choose another --out.") from error
         written = publish(draft, out)
@@ -88,15 +96,21 @@ def _parquet(frame: Any, draft: Path, out: Path) -> None:
         _flattened(frame).to_parquet(draft, index=False)
 
 
-def _csv(frame: Any, draft: Path, out: Path) -> None:
-    table = pd.DataFrame(_flattened(frame).drop(columns=frame.geometry.name))
+def write_csv(table: Any, path: Path, encoding: str = "utf-8-sig") -> None:
+    """Write a table in which no text is a formula. The default mark tells Excel the encoding."""
+    table = table.copy(deep=False)
     for name in table.columns:
         if pd.api.types.is_string_dtype(table[name].dtype) or table[name].dtype == "category":
             table[name] = _defused(table[name])
     table.columns = _defused(table.columns.to_series())
+    table.to_csv(path, index=False, encoding=encoding)
+
+
+def _csv(frame: Any, draft: Path, out: Path) -> None:
+    table = pd.DataFrame(_flattened(frame).drop(columns=frame.geometry.name))
     wkt = shapely.to_wkt(np.asarray(frame.geometry.values), rounding_precision=-1)
     table.insert(len(table.columns), free_name("geometry", table.columns), wkt)
-    table.to_csv(draft, index=False, encoding="utf-8-sig")  # The mark tells Excel the encoding.
+    write_csv(table, draft)
     if not frame.crs.equals(LONLAT, ignore_axis_order=True) or out.with_suffix(".prj").exists():
         _write_projection(frame.crs, draft, out)
 
@@ -110,7 +124,9 @@ def _write_projection(crs: Any, draft: Path, out: Path) -> None:
 
 def _defused(text: Any) -> Any:
     """Put an apostrophe before what a spreadsheet would run as a formula."""
-    return text.astype("string[python]").str.replace(_FORMULA, "'", regex=True)
+    text = text.astype("string[pyarrow]")
+    risky = text.str.match(f"(?:{_FORMULA})", na=False)
+    return text.mask(risky, "'" + text) if risky.any() else text
 
 
 def _flattened(frame: Any) -> Any:

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from roofsight.cli import projects, scoring, versions
+from roofsight.cli import inventories, projects, scoring, versions
 from roofsight_core.errors import GateError, RoofsightError
 from roofsight_core.version import __version__
 
@@ -33,6 +33,12 @@ for _command in (
     scoring.score,
     scoring.heights,
     scoring.evaluate,
+    inventories.totals,
+    inventories.risk,
+    inventories.profile,
+    inventories.change,
+    inventories.exposure,
+    inventories.report,
 ):
     app.command()(_command)
 app.command(hidden=True)(projects.stage)

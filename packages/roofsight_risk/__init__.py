@@ -1,0 +1,1 @@
+"""What follows from an inventory: totals, risk, change and exposure."""
