@@ -7,7 +7,7 @@ from tabulate import tabulate
 
 from roofsight_risk.estimator import Sample, estimate_totals, sum_by
 
-ZONE_SIZES = (10_000, 6_000, 3_000, 1_000)
+ZONE_SIZES = (5000, 3000, 1500, 500)
 
 
 @dataclass(frozen=True)
@@ -34,9 +34,9 @@ SETTINGS = {
 }
 
 
-def simulate(setting: Setting, runs: int, seed: int = 0) -> dict[str, float]:
+def simulate(setting: Setting, runs: int, measures: tuple[str, ...] = ()) -> dict[str, float]:
     """Draw one town, and sample it again and again."""
-    random = np.random.default_rng(seed)
+    random = np.random.default_rng(0)
     zones, classes = len(ZONE_SIZES), len(setting.shares)
     zone = np.repeat(np.arange(zones), ZONE_SIZES)
     mix = random.dirichlet(200 * np.array(setting.shares), zones)
@@ -56,6 +56,7 @@ def simulate(setting: Setting, runs: int, seed: int = 0) -> dict[str, float]:
         "counts by zone": (answers, ones, zone, zones),
         "sample alone": (None, ones, town, 1),
     }
+    cases = {name: cases[name] for name in measures or cases}
     real = {name: sum_by(z, truth * size[:, None], n) for name, (_, size, z, n) in cases.items()}
     held, width = dict.fromkeys(cases, 0.0), dict.fromkeys(cases, 0.0)
     starts = np.cumsum(ZONE_SIZES) - ZONE_SIZES
@@ -73,7 +74,7 @@ def simulate(setting: Setting, runs: int, seed: int = 0) -> dict[str, float]:
 
 
 def main() -> None:
-    rows = [{"setting": name, **simulate(setting, 1000)} for name, setting in SETTINGS.items()]
+    rows = [{"setting": name, **simulate(setting, 2000)} for name, setting in SETTINGS.items()]
     print(tabulate(rows, "keys", floatfmt=".3f", tablefmt="github"))
 
 

@@ -16,15 +16,15 @@ _CLASS_COLOURS = (
     *("#56B4E9", "#F0E442", "#009E73", "#CC79A7", "#D55E00", "#0072B2", "#E69F00", "#FFFFFF"),
     *("#332288", "#882255", "#999933", "#44AA99"),
 )
-_RISK_COLOURS = ("#4393C3", "#BFDDEE", "#FEE08B", "#F1843B", "#B2182B")
+_RISK_COLOURS = ("#2C7BB6", "#ABD9E9", "#FFFFBF", "#FDAE61", "#D7191C")  # ColorBrewer's RdYlBu
 CHANGE_COLOURS = {
-    "damaged": "#D55E00",
+    "damaged": "#F2701D",
     "gone": "#882255",
     "patched": "#56B4E9",
     "repaired": "#0072B2",
     "new": "#009E73",
     "altered": "#CC79A7",
-    "unchanged": "#F4F4F0",
+    "unchanged": "#DCE4EA",
     "uncertain": "#F0E442",
 }
 

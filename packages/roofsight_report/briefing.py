@@ -18,9 +18,10 @@ from roofsight_risk.profile import Profile, list_numbers
 from roofsight_risk.ranking import rank_zones
 from roofsight_risk.totals import ALL, NOT_JUDGED, UNCORRECTED
 from roofsight_risk.transitions import FROM, TO, transition_table
+from roofsight_risk.units import INTENSITIES
 from roofsight_risk.zones import Zones
 
-_TOP_ZONES = 10
+_TOP_ZONES, _MOST_ZONES = 8, 40
 _BASES = {
     "corrected": "Corrected by {checked:,} buildings checked at random, with 95% intervals.",
     "sample": "Estimated from {checked:,} buildings checked at random, with 95% intervals.",
@@ -34,6 +35,9 @@ class Row:
     label: str
     cells: list[str]
     colour: str = ""
+    count: float = 0
+    place: dict[str, Any] | None = None
+    """What a click on it shows on the map."""
 
 
 @dataclass(frozen=True)
@@ -87,7 +91,7 @@ def sections(
         by_zone = [_by_zone(view, totals, rows["target"].iloc[0])] if zones else []
         if name == CHANGE:
             tables = [table, *_transitions(buildings), *by_zone]
-            found.append(Section("What changed", view.note, tables))
+            found.append(Section("Change", view.note, tables))
         elif name in hazards:
             tables = [table, *_hotspots(buildings, hazards[name], zones)]
             found.append(Section(view.theme.title, view.note, tables))
@@ -104,6 +108,7 @@ def _totals(view: View, totals: Any) -> Table:
             categories[name].label if name in categories else readable(name),
             figures(rows[name]),
             categories[name].colour if name in categories else UNKNOWN_COLOUR,
+            float(np.nan_to_num(rows[name]["count"])),
         )
         for name in dict.fromkeys([*categories, *rows])
         if name in rows
@@ -120,7 +125,7 @@ def _by_zone(view: View, totals: Any, target: str) -> Table:
     grid = rows.pivot(index="zone", columns="class", values="count")
     labels = {each.value or NOT_JUDGED: each.label for each in view.categories}
     grid = grid[[name for name in dict.fromkeys([*labels, *grid.columns]) if name in grid]]
-    largest = grid.loc[grid.sum(axis=1).sort_values(ascending=False).index[: 4 * _TOP_ZONES]]
+    largest = grid.loc[grid.sum(axis=1).sort_values(ascending=False).index[:_MOST_ZONES]]
     listed = [Row(zone, [f"{n:,.0f}" for n in row.fillna(0)]) for zone, row in largest.iterrows()]
     caption = f"The largest {len(listed)} of {len(grid):,} zones." * (len(listed) < len(grid))
     heads = ["", *(labels.get(name, name) for name in grid.columns)]
@@ -134,7 +139,7 @@ def _transitions(buildings: Buildings) -> list[Table]:
     rows = [
         Row(readable(name), [f"{n:,}" if n else "·" for n in row]) for name, row in table.iterrows()
     ]
-    heads = ["Before ↓  After →", *map(readable, table.columns)]
+    heads = ["From ↓ to →", *map(readable, table.columns)]
     caption = "Uncertain and unknown buildings are left out."
     return [Table("From each class to each", heads, rows, caption)] * bool(rows)
 
@@ -154,19 +159,18 @@ def _hotspots(buildings: Buildings, hazard: str, zones: Zones | None) -> list[Ta
     index = buildings.numbers(f"{hazard}_index") if buildings.find(f"{hazard}_index") else scores
     table = rank_zones(names, member, scores, index)
     lonlat = pd.DataFrame(buildings.sites.lonlat).groupby(member).median()
-    top = (
-        table[table["high_risk"] > 0]
-        .dropna(subset="rank")
-        .nsmallest(_TOP_ZONES // 2 if not zones else _TOP_ZONES, "rank")
-    )
+    metres = pd.DataFrame(buildings.sites.metres[:, ::-1]).groupby(member)
+    corners = metres.min(), metres.max()
+    top = table[table["high_risk"] > 0].dropna(subset="rank").nsmallest(_TOP_ZONES, "rank")
     rows = [
         Row(
-            readable(row.zone) if not zones else row.zone,
+            row.zone,
             [
                 f"{row.high_risk:,}",
                 f"{row.high_share:.0%}",
                 "{1:.4f}, {0:.4f}".format(*lonlat.loc[row.Index]),
             ],
+            place={"column": hazard + RISK, "bounds": [c.loc[row.Index].tolist() for c in corners]},
         )
         for row in top.itertuples()
     ]
@@ -251,14 +255,16 @@ def assumptions(buildings: Buildings, profiles: list[Profile]) -> list[Section]:
             found.append(Section(title, lead))
             continue
         numbers = list_numbers(profile, hazard)  # type: ignore[arg-type]
+        scale = INTENSITIES[hazard]
         rows = [Row(each.name, [each.value, each.basis]) for each in numbers]
         cited = [
             name for name in profile.sources if any(n.basis.endswith(f" {name}") for n in numbers)
         ]
         caption = " ".join(f"{name}: {profile.sources[name]}" for name in cited)
         lead = (
-            f"From the profile {profile.label}. A curve leads from the intensity to an index of "
-            "harm, and a factor multiplies the odds of harm where its layer was given."
+            f"From the profile {profile.label}. A curve leads from the {scale.quantity}, in "
+            f"{next(iter(scale.units))}, to an index of harm from 0 to 1. A factor multiplies the "
+            "odds of harm, where its layer was given."
         )
         found.append(
             Section(title, lead, [Table("", ["", "Value", "Basis"], rows, caption, "wide prose")])

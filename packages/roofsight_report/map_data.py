@@ -105,7 +105,7 @@ def _change_view(buildings: Buildings) -> View:
         lambda s: readable(s) if " to " in s else None, na_action="ignore"
     )
     bars = _present(buildings, buildings.numbers, {"Probability": CHANCE})
-    note = "Damaged: a whole roof now under tarpaulin or gone, or a tarpaulin now gone."
+    note = "A damaged roof is newly under tarpaulin, or newly missing."
     return View(theme, _codes(buildings.text(CHANGE), theme), note, lines, bars)
 
 

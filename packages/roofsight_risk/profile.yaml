@@ -151,7 +151,7 @@ hazards:
       shingle:    {points: {28: 0, 45: 0.25, 52: 0.45, 58: 0.75, 62: 1}, basis: assumption}
       worn_metal: {points: {22: 0, 36: 0.25, 44: 0.45, 52: 0.75, 58: 1}, basis: assumption}
       thatch:     {points: {17: 0, 28: 0.25, 34: 0.45, 42: 0.75, 50: 1}, basis: assumption}
-      roofless:   {points: {17: 0, 28: 0.25, 34: 0.45, 42: 0.75, 50: 1}, basis: assumption}
+      roofless:   {points: {12: 0, 20: 0.25, 26: 0.45, 33: 0.75, 42: 1}, basis: assumption}
       tarpaulin:  {points: {12: 0, 20: 0.25, 26: 0.45, 33: 0.75, 42: 1}, basis: assumption}
     factors:
       water:      {points: {20: 1.25, 200: 1}, basis: assumption}

@@ -7,8 +7,10 @@ import pandas as pd
 
 from roofsight_geo.crs import Floats, Ints
 from roofsight_geo.themes import HIGH_RISK
-from roofsight_risk.estimator import Z
 from roofsight_risk.zones import OUTSIDE
+
+_SAFE_NEIGHBOURS = 5
+"""Imagined in every zone, so that one weak hut alone does not outrank a village."""
 
 
 def rank_zones(names: list[str], member: Ints, scores: Floats, index: Floats) -> Any:
@@ -29,9 +31,8 @@ def rank_zones(names: list[str], member: Ints, scores: Floats, index: Floats) ->
             "mean_risk": (total(np.nan_to_num(scores)) / known).round(2),
         }
     )
-    # The lower end of Wilson's interval, so that one weak hut alone does not outrank a village.
-    surely = (high + Z**2 / 2 - Z * np.sqrt(high * (1 - high / known) + Z**2 / 4)) / (known + Z**2)
-    order = np.lexsort((-total(np.nan_to_num(index)) / known, -surely.round(9)))
+    concentration = high / (known + _SAFE_NEIGHBOURS)
+    order = np.lexsort((-total(np.nan_to_num(index)) / known, -concentration))
     order = order[((assessed > 0) & (np.array(names) != OUTSIDE))[order]]
     ranks = pd.Series(np.arange(1, len(order) + 1), order, "Int32")
     table.insert(0, "rank", ranks)

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from roofsight_core.errors import InputError
 from roofsight_core.progress import note
+from roofsight_geo.inventory import PREDICTION
 from roofsight_risk.answers import Answers, candidate_columns, constant_answers, read_answers
 from roofsight_risk.buildings import UNFAMILIAR, Buildings
 from roofsight_risk.profile import UNKNOWN, Profile
@@ -45,7 +46,8 @@ def read_roofs(
     if column is None:
         return None
     answers = read_answers(buildings, column)
-    note(f"The roof's {what} is read from '{answers.column}' of {buildings.name}.")
+    if answers.column != what + PREDICTION or buildings.find(what):
+        note(f"The roof's {what} is read from '{answers.column}' of {buildings.name}.")
     if answers.predicted and not trust_unfamiliar:
         answers = answers.without(buildings.has_status(UNFAMILIAR))
     return _reading(answers, what, profile, f"'{answers.column}' in {buildings.name}")

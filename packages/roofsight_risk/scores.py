@@ -102,7 +102,10 @@ def _reasons(
     logs = np.log([np.ones(count), np.ones(count), *(effect.odds for effect in effects)])
     ranked = np.argsort(-np.abs(logs), axis=0, kind="stable")[:2]
     strongest = np.take_along_axis(logs, ranked, axis=0)
-    phrases = ["", *(p for each in effects for p in (each.raising, f"helped by: {each.lowering}"))]
+    phrases = [
+        "",
+        *(p for each in effects for p in (each.raising, f"{each.lowering}, which helps")),
+    ]
     said = (np.abs(strongest) >= np.log(_WORTH_SAYING)) & ~gap & (strike.values > 0)
     factors = np.where(said, 2 * (ranked - 2) + 1 + (strongest < 0), 0)
     parts = pd.DataFrame(
@@ -130,9 +133,7 @@ def _reasons(
         roof = "possibly " * part.doubtful + profile.roofs[roofs.classes[part.roof]].words
         form = forms.classes[part.form] if forms and part.form >= 0 else None
         strength = profile.forms[form].strength if form else 1
-        shape = (
-            "" if strength == 1 else f"helped by: {form} shape" if strength > 1 else f"{form} shape"
-        )
+        shape = "" if strength == 1 else f"{form} shape" + ", which helps" * (strength > 1)
         text = "; ".join(
             filter(None, (force, roof, phrases[part.first], phrases[part.second], shape))
         )

@@ -21,7 +21,7 @@ from roofsight_risk.fields import place_probes, read_field
 MOST_CELLS = 6_000_000
 _FINEST_M = 2
 _AROUND_M = 20_000
-_BEYOND_WALLS_M = 1.5
+_BEYOND_WALLS_M = 3
 _PLAUSIBLE_M = (-450, 6000)
 _DEEPEST_SEA_M = -9000
 _NODATA = -9999.0

@@ -95,7 +95,7 @@ def compare(
             swapped,
             "altered",
             sure_before * sure_after,
-            "The roof is of another class, but no worse",
+            "The roof is in the same state, but of another class",
         ),
         (judged, "unchanged", same, "The roof is in the same state"),
     ]

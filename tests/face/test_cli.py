@@ -48,7 +48,15 @@ def test_the_demo_learns_with_pretrained_weights_from_a_folder(tmp_path):
     done = cli("demo", "--buildings", "300", cwd=tmp_path, **offline)
     assert "SYNTHETIC" in done.stdout
     folder = tmp_path / "roofsight-demo"
-    assert (folder / "synthetic-map.png").stat().st_size > 100_000
+    page = (folder / "synthetic-map.html").read_text("utf-8")
+    assert all(words in page for words in ("SYNTHETIC", "roofs damaged", "Accuracy: material"))
+    before, after = (
+        gpd.read_file(folder / f"synthetic-island{when}/truth.gpkg") for when in ("", "-after")
+    )
+    hit = before.material != after.material
+    found = gpd.read_file(folder / "synthetic-change.gpkg").change == "damaged"
+    assert (found & hit).sum() > 0.8 * hit.sum()
+    assert (found & hit).sum() > 0.9 * found.sum()
     report = cli(
         "evaluate",
         folder / "synthetic-roofs.gpkg",

@@ -1,13 +1,14 @@
 // Leaflet layers for the embedded imagery and for the buildings. At zoom z, a metre is 2 ** z pixels.
 const TILE = 512;
 const ZOOMS = { minZoom: -16, maxZoom: 5 };
+const CLOSE = 2;  // From this zoom on, the roofs themselves show through their colours.
 
 const Imagery = L.TileLayer.extend({
   initialize(pyramid, isDetail, pane) {
     this.tiles = pyramid.tiles;
     const least = isDetail ? { minZoom: pyramid.bottom - 0.5 } : {};
     const native = { minNativeZoom: pyramid.bottom, maxNativeZoom: pyramid.top };
-    L.setOptions(this, { ...ZOOMS, ...least, ...native, tileSize: TILE, pane, zIndex: 1 + isDetail });
+    L.setOptions(this, { ...ZOOMS, ...least, ...native, tileSize: TILE, pane, zIndex: 1 + isDetail, className: "imagery" });
   },
   getTileUrl({ x, y, z }) {
     return this.tiles[`${z}/${x}/${y}`] ?? L.Util.emptyImageUrl;
@@ -41,6 +42,7 @@ const Buildings = L.GridLayer.extend({
     for (const b of here) groups[codes[b]].push(b);
     // The first categories are the gravest, and go on top of the rest. Unknowns go beneath.
     const order = [...colours.keys()].slice(0, -1).reverse();
+    const close = z >= CLOSE;
     context.lineJoin = "round";
     for (const code of [colours.length - 1, ...order]) {
       context.fillStyle = colours[code];
@@ -55,8 +57,7 @@ const Buildings = L.GridLayer.extend({
         }
         context.beginPath();
         outlines.trace(context, b, west, north, scale);
-        const close = size > 45;  // Near enough for the roof itself to show through.
-        context.globalAlpha = hollow ? 0 : close ? 0.3 : 0.92;
+        context.globalAlpha = hollow ? 0 : close ? 0.18 : 0.95;
         context.fill("evenodd");
         context.globalAlpha = 1;
         context.strokeStyle = hollow || close ? colours[code] : "rgba(10, 18, 26, 0.55)";

@@ -15,7 +15,6 @@ const map = L.map("map", {
   crs: L.CRS.Simple, ...ZOOMS, zoomSnap: 0.25, attributionControl: false, fadeAnimation: false,
 });
 L.control.scale({ imperial: false }).addTo(map);
-map.getContainer().classList.toggle("bare", !data.imagery);
 const frameBuildings = () => {
   const bounds = outlines.bounds(shown);
   if (bounds) map.fitBounds(bounds, { padding: [12, 12], maxZoom: 3, animate: false });
@@ -46,6 +45,11 @@ function placeDivider() {
   sides[1].pane.style.clip = split ? `rect(${y}px, ${x + size.x}px, ${y + size.y}px, ${at}px)` : "";
   byId("swipe").style.left = `${100 * divide}%`;
   byId("handle").ariaValueNow = Math.round(100 * divide);
+}
+
+// From afar the imagery steps back, or its greens and browns would compete with the legend's.
+function muteImagery() {
+  byId("map").classList.toggle("muted", Math.round(map.getZoom()) < CLOSE && !byId("hollow").checked);
 }
 
 function moveDivider(share) {
@@ -121,6 +125,7 @@ map.on("click", (event) => {
   if (covered) map.panInside(marker.getLatLng(), { paddingBottomRight: [covered, 0] });
 });
 map.on("move resize zoomend", placeDivider);
+map.on("zoomend", muteImagery);
 
 byId("views").append(...data.views.map((each) => element("button", { onclick: () => colourBy(each) }, each.title)));
 for (const each of filters.filter(({ values }) => values.length > 1)) {
@@ -140,7 +145,17 @@ byId("reset").onclick = () => {
   for (const choice of byId("filters").querySelectorAll("select")) choice.value = -1;
   colourBy(view);
 };
-byId("hollow").onchange = filter;
+byId("hollow").onchange = () => {
+  muteImagery();
+  filter();
+};
+for (const link of document.querySelectorAll("a[data-place]")) {
+  link.onclick = () => {
+    const { column, bounds } = JSON.parse(link.dataset.place);
+    colourBy(data.views.find(({ id }) => id === column));
+    map.fitBounds(bounds, { padding: [60, 60], maxZoom: CLOSE, animate: false });
+  };
+}
 byId("print").onclick = () => print();
 byId("handle").onpointerdown = ({ target, pointerId }) => target.setPointerCapture(pointerId);
 byId("handle").onpointermove = ({ target, pointerId, clientX }) => {
@@ -154,4 +169,5 @@ addEventListener("beforeprint", () => {
   const { x, y } = map.getSize();
   byId("frame").style.cssText = `--width: ${x}px; --height: ${y}px; --scale: ${Math.min(700 / x, 560 / y)}`;
 });
+muteImagery();
 colourBy(view);

@@ -21,7 +21,7 @@ function bar(label, percent) {
 
 function describeBuilding(data, outlines, b, current, close) {
   const lines = (columns) => columns.filter(({ codes }) => codes[b] >= 0).map(({ label, values, codes }) =>
-    element("p", {}, label ? element("span", { className: "label" }, `${label} `) : null, values[codes[b]]));
+    element("p", {}, label ? element("span", { className: "label" }, `${label}: `) : null, values[codes[b]]));
   const pictures = [["Before", data.before], ["After", data.imagery]].filter(([, imagery]) => imagery);
   const figures = pictures.map(([caption, imagery]) => element("figure", {},
     closeUp(imagery, outlines, b, 400), data.before ? element("figcaption", {}, caption) : null));
