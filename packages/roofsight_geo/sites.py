@@ -37,7 +37,7 @@ class Sites:
         """A plane in metres, centred on the buildings."""
         known = self.lonlat[self.placed]
         longitude, latitude = np.median(unwrap(known, known[0, 0]), axis=0).round(4)
-        return CRS(proj="aeqd", lon_0=longitude, lat_0=latitude, R=6_371_000)
+        return CRS(proj="sterea", lon_0=longitude, lat_0=latitude, datum="WGS84")
 
     @cached_property
     def metres(self) -> Floats:

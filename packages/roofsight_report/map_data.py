@@ -123,6 +123,8 @@ def _risk_view(buildings: Buildings, hazard: str) -> View:
     bars = _present(
         buildings, buildings.numbers, {f"Chance of {HIGH_RISK} or 5": f"{hazard}_high_chance"}
     )
+    if "Could be" in lines:  # Where the roof leaves no doubt, a percentage would only look exact.
+        bars = {k: np.where(lines["Could be"].isna(), np.nan, v) for k, v in bars.items()}
     scenarios = _present(buildings, buildings.text, {"": f"{hazard}_scenario"}).get("")
     stated = (
         [] if scenarios is None else [name.split("; factors")[0] for name in scenarios.categories]

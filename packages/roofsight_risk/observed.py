@@ -10,8 +10,10 @@ from scipy.stats import rankdata, spearmanr
 from roofsight_core.errors import InputError
 from roofsight_geo.crs import Floats
 from roofsight_geo.themes import CHANGE, has_change
+from roofsight_risk.answers import key
 from roofsight_risk.buildings import Buildings
-from roofsight_risk.profile import UNKNOWN, Profile
+from roofsight_risk.profile import UNKNOWN, Form, Profile, Roof
+from roofsight_risk.transitions import FROM
 
 _NAMED = re.compile(r"damage|dmg|grade", re.IGNORECASE)
 
@@ -47,7 +49,17 @@ def read_damage(layer: Buildings, column: str | None, profile: Profile) -> Float
         grades.get(name, number) for name, number in zip(text.categories, numbers, strict=True)
     ]
     by_code = np.array([np.nan if value == UNKNOWN else value for value in (*values, UNKNOWN)])
-    return np.asarray(by_code[text.codes], float)
+    grade = np.asarray(by_code[text.codes], float)
+    if column == CHANGE and layer.find(FROM):  # What had no roof could show no damage.
+        kinds: dict[str, Form | Roof] = {**profile.forms, **profile.roofs}
+        bare = [
+            name
+            for name, kind in {**profile.shapes, **profile.materials}.items()
+            if kind in kinds and kinds[kind].state == "roofless"
+        ]
+        before = layer.text(FROM)
+        grade[before.isin([n for n in before.categories if key(n) in bare]) & (grade == 0)] = np.nan
+    return grade
 
 
 def validate(scores: Floats, grades: Floats, origin: str) -> Validation:

@@ -35,6 +35,9 @@ materials:
   cgs: metal
   tin: metal
   zinc: metal
+  galvanized: metal
+  galvanised: metal
+  iron_sheets: metal
   asbestos: metal
   irregular_metal: worn_metal
   rusty_metal: worn_metal
@@ -42,6 +45,7 @@ materials:
   tiles: tile
   roof_tiles: tile
   clay_tile: tile
+  clay_tiles: tile
   shingle: shingle
   shingles: shingle
   asphalt_shingle: shingle
@@ -82,6 +86,7 @@ shapes:
   gabled: gable
   hip: hip
   hipped: hip
+  half_hipped: hip
   pyramidal: hip
   monopitch: monopitch
   skillion: monopitch

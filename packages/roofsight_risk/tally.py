@@ -52,6 +52,7 @@ def tally(
         draw = read_draw(truth, partner, buildings.seen, assume_random)
         notes += draw.notes
     parts, plain, labelled = [], [], False
+    derived = derived_targets(buildings) if targets_of(buildings.frame) else []
     wanted = targets or [
         *(roof_targets(buildings) or (roof_targets(truth) if truth else [])),
         *derived_targets(buildings),
@@ -65,7 +66,7 @@ def tally(
             parts.append(table)
             notes, labelled = notes + remarks, True
         elif answers:
-            inferred = answers.predicted or target in derived_targets(buildings)
+            inferred = answers.predicted or target in derived
             parts.append(count_answers(population, answers, UNCORRECTED if inferred else RECORDED))
             plain += [target] * inferred
     if truth and not labelled:

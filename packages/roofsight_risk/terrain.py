@@ -84,20 +84,14 @@ class Terrain:
         surface = heights[0]
         self._check(surface, _DEEPEST_SEA_M, 9000)
         gaps = np.isnan(surface)
-        if (holes := gaps & ~_reaches_edge(gaps)).any():
-            nearest = ndimage.distance_transform_edt(
-                gaps, return_distances=False, return_indices=True
-            )
-            surface[holes] = surface[*nearest[:, holes]]
-        return grid, surface
+        return grid, np.where(_reaches_edge(gaps), np.nan, _filled(surface))
 
     def slope_deg(self) -> Floats:
         """Of the hillside, over about 10 m, so that walls and ditches do not count."""
         known = np.isfinite(self.ground)
         grid, surface = self._surface
-        smooth = ndimage.maximum_filter(np.isnan(surface), size := max(round(10 / grid.cell_m), 1))
-        surface = np.where(smooth, np.nan, ndimage.uniform_filter(np.nan_to_num(surface), size))
-        slope = np.degrees(np.arctan(np.hypot(*np.gradient(surface, grid.cell_m))))
+        smooth = ndimage.uniform_filter(_filled(surface), max(round(10 / grid.cell_m), 1))
+        slope = np.degrees(np.arctan(np.hypot(*np.gradient(smooth, grid.cell_m))))
         return np.where(known, grid.at(slope, self.buildings.sites.metres), np.nan)
 
     def surge_depth(self, level_m: float) -> Floats:
@@ -125,9 +119,18 @@ class Terrain:
         flow = pyflwdir.from_dem(heights, _NODATA, transform=grid.transform)
         streams = flow.upstream_area("cell") * grid.cell_m**2 >= catchment_ha * 10_000
         # Where water leaves the terrain before it meets a stream, that outlet is its drainage.
-        beds = np.where(np.isnan(surface), np.nan, heights - flow.hand(streams, heights))
+        beds = _filled(surface - flow.hand(streams, heights))
         # In a hollow, the bed lies above the ground, and the water stands that much deeper.
         return np.asarray((grid.at(beds, self.buildings.sites.metres) + rise_m - ground).clip(0))
+
+
+def _filled(values: NDArray[Any]) -> NDArray[Any]:
+    """With each gap taken from the nearest cell that has a value."""
+    gaps = np.isnan(values)
+    if not gaps.any():
+        return values
+    nearest = ndimage.distance_transform_edt(gaps, return_distances=False, return_indices=True)
+    return np.asarray(values[*nearest])
 
 
 def _reaches_edge(mask: NDArray[np.bool_]) -> NDArray[np.bool_]:

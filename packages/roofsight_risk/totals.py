@@ -136,7 +136,10 @@ def _estimate(
 ) -> Totals:
     """Seen ground is counted as predicted, with room for it to be like the sampled ground."""
     chances = answers.chances if answers else None
-    everywhere = estimate_totals(chances, sizes, zone, zones, sample, population.listed)
+    # Even a sample of all the unseen ground is only part of the whole.
+    part = 1 - sizes[seen].sum() / max(sizes.sum(), 1e-9)
+    spread_out = replace(sample, chance=sample.chance * max(part, 1e-9))
+    everywhere = estimate_totals(chances, sizes, zone, zones, spread_out, population.listed)
     if answers is None or not seen.any():
         return everywhere
     unseen = estimate_totals(chances, sizes * ~seen, zone, zones, sample)

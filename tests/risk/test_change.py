@@ -113,4 +113,5 @@ def test_the_islands_storm_is_recovered_from_its_truth(tmp_path):
     assert hit.sum() > 10
     assert list(result.change == "damaged") == list(hit)
     ranked = roofsight.risk(before, hazard="wind", observed=result).attrs["validation"]
+    assert ranked["buildings"] == (before.material != ROOFLESS).sum()
     assert ranked["by_score"][0]["damaged"] == 0 < ranked["by_score"][-1]["damaged"]

@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 import rasterio
 import shapely
+from rasterio.transform import from_origin
 
 import roofsight
 from roofsight import InputError, risk
@@ -13,7 +14,7 @@ from roofsight_geo.layer_files import write_layer
 from roofsight_risk.profile import default_profile, list_numbers, read_profile
 from tests.commands import cli
 from tests.risk.towns import MATERIALS, field, inventory, judged, survey
-from tests.scenes import NORTH, WEST, box, layer, village
+from tests.scenes import NORTH, WEST, box, layer, village, write_raster
 
 ROOFS = ["concrete", "metal", "tile", "thatch", "tarpaulin"]
 
@@ -136,6 +137,16 @@ def test_a_surge_reaches_only_ground_that_is_open_to_the_sea(tmp_path):
     dtm = field(tmp_path / "dtm.tif", ground)
     assert list(risk(frame, hazard="flood", dtm=dtm, surge=2.5).flood_depth_m) == [1.5, 0, 0]
     assert list(risk(frame, hazard="flood", dtm=dtm, surge=6).flood_depth_m) == [5, 1, 6]
+
+
+def test_terrain_on_another_datum_lines_up_with_the_buildings(tmp_path):
+    """The Dutch grid's datum lies over 100 m from WGS 84."""
+    ground = np.full((1, 100, 100), 5, np.float32)
+    ground[:, 40:60, 40:60], ground[:, :30] = 0, 1
+    dtm = write_raster(tmp_path / "a.tif", ground, from_origin(120_000, 487_000, 3, 3), 28992)
+    houses = [shapely.box(120_145, y, 120_153, y + 6) for y in (486_850, 486_960)]
+    frame = gpd.GeoDataFrame({"material": ["tile"] * 2}, geometry=houses, crs=28992)
+    assert list(risk(frame, hazard="flood", dtm=dtm, surge=2).flood_depth_m) == [0, 1]
 
 
 def test_streams_flood_by_the_height_above_them(tmp_path):

@@ -138,6 +138,13 @@ def test_ground_that_trained_the_model_widens_the_interval_and_is_not_corrected(
     assert found.count_low < 250 < 400 < found.count_high
 
 
+def test_checking_all_the_unseen_ground_leaves_doubt_about_the_rest(town):
+    frame = town[0].assign(roof_seen=np.arange(4000) >= 200)
+    truth = frame[:200].assign(material=frame.material_pred)
+    found = row(roofsight.totals(frame, truth=truth, assume_random=True))
+    assert found.count_low < found["count"] - 20 < found["count"] + 20 < found.count_high
+
+
 def test_nothing_is_extrapolated_to_what_was_not_seen_or_labelled(town, wards):
     frame, sample = town[0], drawn(town)
     unflown = judged(village(500, start=(0, 5000)), [None] * 500, classes=CLASSES)

@@ -88,7 +88,8 @@ function colourBy(chosen) {
   byId("note").textContent = view.note;
   const present = new Set([...new Set(view.codes), ...new Set(view.before)]);
   byId("legend").replaceChildren(...view.categories.flatMap(({ label, colour }, code) => {
-    if (!present.has(code)) return [];
+    const isScore = view.id.endsWith("_risk") && code < 5;
+    if (!present.has(code) && !isScore) return [];
     const onchange = ({ target }) => {
       view.hidden[code] = !target.checked;
       filter();
