@@ -36,7 +36,8 @@ def init(
     """Make a project from rasters and labelled footprints.
 
     With no labels yet, give ``footprints`` and ``classes``: names, "a,b" or "TARGET=a,b" texts,
-    or a mapping by target. ``set`` holds any keys of params.yaml, as a mapping of dotted keys or as "KEY=VALUE" texts.
+    or a mapping by target.
+    ``set`` holds any keys of params.yaml, as a mapping of dotted keys or as "KEY=VALUE" texts.
     For a segmenter, ``labelled_area`` is the ground on which every building is drawn.
     """
     first = parse_rasters(Survey, rasters)
@@ -83,7 +84,10 @@ def add(
     The labels of a ``holdout`` survey never train, and it is scored as a slice of its own.
     """
     given = parse_rasters(Survey, {**rasters, "holdout": holdout}, required=False)
-    opened, delivery = open_project(project), _read(labels, labelled_area, footprints, given.assume_crs)
+    opened, delivery = (
+        open_project(project),
+        _read(labels, labelled_area, footprints, given.assume_crs),
+    )
     if not given.sources and (
         track_rasters or given.model_dump(exclude_defaults=True, exclude={"assume_crs"})
     ):
@@ -108,7 +112,9 @@ def _read(
     if labels is None and (footprints is None or area is not None):
         raise InputError("Give --labels, or --footprints for `roofsight review` to choose from.")
     layers = (labels, area, footprints)
-    return Delivery(*(None if s is None else read_layer(s, assume_crs, keep_key=True) for s in layers))
+    return Delivery(
+        *(None if s is None else read_layer(s, assume_crs, keep_key=True) for s in layers)
+    )
 
 
 def _classes(
@@ -122,7 +128,9 @@ def _classes(
             target, _, names = text.rpartition("=")
             if not target and len(targets) > 1:
                 raise InputError("With several targets, say whose classes: --classes TARGET=a,b.")
-            named.setdefault(target.strip() or [*targets, "material"][0], []).extend(names.split(","))
+            named.setdefault(target.strip() or [*targets, "material"][0], []).extend(
+                names.split(",")
+            )
     cleaned = {t: list(dict.fromkeys(filter(None, map(clean_text, n)))) for t, n in named.items()}
     for target in (target for target, names in cleaned.items() if len(names) < 2):
         raise InputError(f"'{target}' needs two classes or more, such as --classes metal,concrete.")

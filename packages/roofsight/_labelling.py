@@ -51,7 +51,9 @@ def hand_out(handout: Handout, out: Path | None) -> Any:
     if len(shown := frame[: len(handout.hints)].reset_index(drop=True)):
         kept = [name for name in (DRAW, CHANCE, STRATUM, SEEN, *handout.classes) if name in shown]
         saved = shown[[*kept, shown.geometry.name]]
-        if handout.key in shown:  # As text, since a browser would round a long number.
+        if (
+            handout.key and handout.key in shown
+        ):  # As text, since a browser would round a long number.
             saved = saved.assign(**{handout.key: clean_column(shown[handout.key])})
         sights = view_buildings(handout.rasters, measure_footprints(shown.geometry), {}, _CHIP_PX)
         is_sample = CHANCE in shown

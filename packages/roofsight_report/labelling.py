@@ -71,7 +71,10 @@ def labelling_form(columns: Sequence[str], classes: Mapping[str, list[str]]) -> 
     done = " AND ".join('"' + target.replace('"', '""') + '" IS NOT NULL' for target in classes)
     renderer = SubElement(root, "renderer-v2", type="categorizedSymbol", attr=f"if({done}, 1, 0)")
     categories, symbols = SubElement(renderer, "categories"), SubElement(renderer, "symbols")
-    for value, label, colour in (("0", "to label", "255,221,0,255"), ("1", "done", "0,150,255,255")):
+    for value, label, colour in (
+        ("0", "to label", "255,221,0,255"),
+        ("1", "done", "0,150,255,255"),
+    ):
         SubElement(categories, "category", value=value, label=label, symbol=value, render="true")
         symbol = SubElement(symbols, "symbol", name=value, type="fill", alpha="1")
         layer = SubElement(symbol, "layer", {"class": "SimpleFill"})

@@ -9,7 +9,7 @@ from typing import Any
 from roofsight_core.errors import InputError
 from roofsight_core.files import scratch_beside, write_text
 from roofsight_geo.layer_files import write_layer
-from roofsight_geo.layers import Layer, read_layer
+from roofsight_geo.layers import read_layer
 from roofsight_pipelines import versioning
 from roofsight_pipelines.intake import Delivery, Intake, plain_name, take_delivery
 from roofsight_pipelines.project import LOCAL_SURVEYS, PARAMS, SURVEYS, Project, is_project

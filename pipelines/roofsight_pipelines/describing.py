@@ -27,7 +27,9 @@ def describe_roofs(project: Project, rasters: Rasters, footprints: Footprints) -
     if rasters.image:
         params, rasters = project.params, replace(rasters, heights=None)
         backbone = presets.backbones(params.model_copy(update={"preset": "fast"}))[0]
-        view = View(layers="rgb", crop="tight", size=presets.chosen(params.chips.size, _SIZE), grow=1.15)
+        view = View(
+            layers="rgb", crop="tight", size=presets.chosen(params.chips.size, _SIZE), grow=1.15
+        )
         network = RoofNetwork(backbone, view, [1], find_weights(backbone, project.weights))
         device = choose_device(params.machine.device)
         precision, whites = choose_precision("auto", device), rasters.main.whites({})

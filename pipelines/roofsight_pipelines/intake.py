@@ -50,7 +50,11 @@ class Delivery:
 
 
 def take_delivery(
-    project: Project, delivery: Delivery, name: str | None, given: Survey | None, track_rasters: bool
+    project: Project,
+    delivery: Delivery,
+    name: str | None,
+    given: Survey | None,
+    track_rasters: bool,
 ) -> tuple[Intake, list[Path]]:
     """Check everything, then write. Return the new state, and the paths for DVC to track."""
     params, catalogue = project.params, surveys.read_catalogue(project)
@@ -66,7 +70,7 @@ def take_delivery(
         opened[name] = open_rasters(survey, project.root / SCRATCH / "points")
     layers = [layer for layer in (delivery.labels, delivery.footprints) if layer]
     enforce(check_survey(opened[name], layers, params))
-    ledger, sides = None, {}
+    ledger, sides = None, dict[str, int]()
     if delivery.labels:
         held_out = catalogue.held_out | ({name} if survey.holdout else set())
         ledger, sides = _examine(project, catalogue, delivery, name, opened, held_out)
@@ -89,11 +93,15 @@ def take_delivery(
         stem, area = _next_name(project, delivery.labels, "labels"), None
         if delivery.area:
             area = kept(delivery.area.frame.geometry.to_frame(), f"{stem}-area.gpkg")
-        batches.append(Batch(file=kept(delivery.labels.frame, f"{stem}.gpkg"), survey=name, area=area))
+        batches.append(
+            Batch(file=kept(delivery.labels.frame, f"{stem}.gpkg"), survey=name, area=area)
+        )
         write_ledger(project, ledger)
     # Last, for a batch counts only once it is listed.
     known = catalogue.surveys | {name: survey}
-    surveys.write_catalogue(project, Catalogue(surveys=known, batches=batches, footprints=footprints))
+    surveys.write_catalogue(
+        project, Catalogue(surveys=known, batches=batches, footprints=footprints)
+    )
     batch = f"{ANNOTATIONS}/{batches[-1].file}" if delivery.labels else None
     return Intake(project.root, name, batch, sides), tracked
 

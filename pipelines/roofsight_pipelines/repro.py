@@ -76,9 +76,7 @@ def _reproduce_here(pull: bool) -> None:
     dvc.stage.run.cmd_run = run
     tracked = sorted(file for name in (RASTERS, START) for file in Path(name).glob("*.dvc"))
     with reporting_failure(), dvc_repository(Path.cwd()) as repository:
-        repository.reproduce(
-            [*map(str, tracked), "dvc.yaml"], pull=pull
-        )
+        repository.reproduce([*map(str, tracked), "dvc.yaml"], pull=pull)
 
 
 if __name__ == "__main__":

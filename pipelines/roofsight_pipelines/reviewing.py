@@ -46,7 +46,9 @@ def choose_queue(
     is_open &= ~same_ground(footprints.polygons(), labelled)
     doubt, status = None, frame[STATUS] if STATUS in frame else pd.Series("", frame.index)
     is_open &= ~status.isin(UNJUDGED).to_numpy()
-    columns = [[t + PROBABILITY + c for c in own] for t, own in targets_of(frame).items() if own[1:]]
+    columns = [
+        [t + PROBABILITY + c for c in own] for t, own in targets_of(frame).items() if own[1:]
+    ]
     rows = np.flatnonzero(is_open)
     if columns:
         chances = [frame[names].iloc[rows].astype(float).fillna(0).to_numpy() for names in columns]
@@ -60,7 +62,8 @@ def choose_queue(
         )
     if len(near) < count:
         note(f"Only {counted(len(near), 'building')} can be reviewed.")
-    return rows[near[diverse(features, None if doubt is None else doubt[near], count, seed)]]
+    picked = diverse(features, None if doubt is None else doubt[near], count, seed)
+    return np.asarray(rows[near[picked]])
 
 
 def _on_the_test_side(footprints: Footprints, ledger: Ledger | None) -> Any:
@@ -87,7 +90,9 @@ def doubtful_labels(
         note(f"Only the {_MOST_LABELS:,} newest buildings' labels are checked.")
     rows = rows[-_MOST_LABELS:]
     rasters = open_survey(project, survey, read_catalogue(project).surveys[survey])
-    shown, features = describe_roofs(project, rasters, measure_footprints(roofs.geometry.iloc[rows]))
+    shown, features = describe_roofs(
+        project, rasters, measure_footprints(roofs.geometry.iloc[rows])
+    )
     roofs, labels, parts = roofs.iloc[rows[shown]], labels.iloc[rows[shown]], []
     champion = predictions(roofs) if len(roofs) else None
     for target, column in labels.items():
@@ -99,9 +104,13 @@ def doubtful_labels(
         chances = second_opinions(features[known], codes, teaches)
         if champion is not None and (own := targets_of(champion).get(target)):
             names = respell(pd.Series(own, dtype=object), classes)
-            theirs = champion.loc[known, [target + PROBABILITY + c for c in own]].set_axis(names, axis=1)
+            theirs = champion.loc[known, [target + PROBABILITY + c for c in own]].set_axis(
+                names, axis=1
+            )
             theirs = theirs.reindex(columns=classes).to_numpy(float)
-            chances = np.where(np.isnan(theirs), chances, np.sqrt((chances + 0.01) * (theirs + 0.01)))
+            chances = np.where(
+                np.isnan(theirs), chances, np.sqrt((chances + 0.01) * (theirs + 0.01))
+            )
             chances /= chances.sum(axis=1, keepdims=True)
         parts.append(
             roofs[known][["building", "side", "geometry"]].assign(

@@ -39,7 +39,9 @@ def start_from_champion(project: Project) -> None:
     note(f"Starting from version {version.number}. To stop that, set train.start to null.")
 
 
-def starting_point(folder: Path, classes: dict[str, list[str]], member: Any) -> tuple[Path, bool] | None:
+def starting_point(
+    folder: Path, classes: dict[str, list[str]], member: Any
+) -> tuple[Path, bool] | None:
     """The champion's network that is like ``member``, and whether it has the same classes."""
     if not folder.is_dir():
         raise InputError(f"{folder} is missing. Fetch it with `dvc pull`, or clear train.start.")

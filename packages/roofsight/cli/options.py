@@ -14,7 +14,10 @@ Model = Annotated[
     ),
 ]
 Labels = Annotated[str | None, Option(metavar="FILE", help="Building polygons with their classes.")]
-Unlabelled = Annotated[str | None, Option("--footprints", metavar="FILE", help="Buildings for `review` to choose from.")]
+Unlabelled = Annotated[
+    str | None,
+    Option("--footprints", metavar="FILE", help="Buildings for `review` to choose from."),
+]
 LabelledArea = Annotated[
     str | None,
     Option(metavar="FILE", help="For a segmenter: the ground on which every building is drawn."),

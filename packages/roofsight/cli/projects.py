@@ -104,13 +104,16 @@ def add(
         track_rasters=track_rasters,
         **rasters,
     )
-    _report(f"Added {intake.batch or 'the footprints'} to survey '{intake.survey}'.", intake, project)
+    _report(
+        f"Added {intake.batch or 'the footprints'} to survey '{intake.survey}'.", intake, project
+    )
 
 
 def train(
     project: options.Project = ".",
     from_champion: Annotated[
-        bool, Option("--from-champion", help="Start from the champion's networks, in half the time.")
+        bool,
+        Option("--from-champion", help="Start from the champion's networks, in half the time."),
     ] = False,
 ) -> None:
     """Rerun the stages that are out of date, and register the model."""

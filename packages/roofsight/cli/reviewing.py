@@ -11,7 +11,9 @@ from roofsight.cli import options
 @options.with_rasters
 def review(
     count: Annotated[int, Option(metavar="N", help="How many buildings to choose.")],
-    out: Annotated[str, Option(metavar="FILE.gpkg", help="The layer; a page is written beside it.")],
+    out: Annotated[
+        str, Option(metavar="FILE.gpkg", help="The layer; a page is written beside it.")
+    ],
     inventory: Annotated[
         str | None, Argument(metavar="[INVENTORY]", help="By default, the project's footprints.")
     ] = None,
@@ -41,9 +43,12 @@ def review(
         **rasters,
     )
     found = chosen.attrs
-    print(f"Chose {len(chosen):,} buildings. Label them on {found['page']}, or in QGIS in {found['path']}.")
+    print(f"Chose {len(chosen):,} buildings. Label them on the page {found['page']},")
+    print(f"or in QGIS in {found['path']}.")
     if "suspects" in found:
         print(f"{found['suspected']:,} labels look wrong. They come first in {found['suspects']}.")
     which = f"--survey {found['survey']}" if found["survey"] else "--survey NAME and its rasters"
-    then = "totals INVENTORY --truth FILE --out totals.csv" if random else f"add --labels FILE {which}"
+    then = (
+        "totals INVENTORY --truth FILE --out totals.csv" if random else f"add --labels FILE {which}"
+    )
     print(f"Then: roofsight {then}")
