@@ -1,13 +1,14 @@
 # Settings of this project. After a change, `roofsight train` reruns just what it touches.
 
 name: island              # the model's name in the registry and in inventories
-task: classify            # classify footprints, or segment to find the buildings too
+task: classify            # classify footprints; segment to find them too; spectral for cubes
 preset: fast              # fast, accurate or paper. It decides every value below that is auto
 
 labels:
   targets: [material, shape]  # the columns to learn
   id_column: building     # the column that names a building; null matches buildings by overlap
   classes: {}             # what `review` offers beside the classes in use, as {material: [thatch]}
+  where: {}               # use only the rows with these values, as {source: [drone, survey]}
 
 # Map or drop (null) classes, by target. For example:
 #   {material: {tin: metal, clay_tiles: null}}
@@ -22,6 +23,7 @@ split:                    # a block in split.json never changes side: shares ste
   validation: 0.15        # share of the labels that calibrates the model
   test: 0.15              # share of the labels that judges it
   column: null            # your own split: a column of train, validation or test
+  group: null             # a column whose equal values stay on one side, such as a roof's spectra
   test_area: null         # your own test side: a file of polygons
   stratified: 0           # also hold out this share at random, as the paper does (0.25)
   max_overlap: 0.5        # drop a training chip that shows more than this share of a test roof
@@ -62,6 +64,13 @@ segment:                  # for that task, in place of chips, fusion, train.epoc
   batch_size: auto        # 8 crops, or 4 tiles for paper
   ignore: [NCR, NCS]      # classes of unclear roofs, which neither teach nor count
   losses: [cross_entropy]  # for paper, the sum of any of cross_entropy, hinge, soft_margin, focal
+
+spectral:                 # for that task, in place of chips, train and fusion
+  roof_mask: true         # leave out vegetation, shadow, water and whatever is under 2.5 m
+  heights: false          # true makes the height above the ground a feature too
+  tolerance: 0.02         # take the fewest bands whose accuracy is within this of the best
+  max_bands: null
+  angle: 0.3              # radians beyond which the paper's angle mapper leaves a pixel unclassified
 
 calibration:
   accuracy: 0.95          # rows that are not sure enough to be right this often are "uncertain"

@@ -12,7 +12,7 @@ from roofsight_geo.reading import cut_chips
 from roofsight_serving.bundle import open_bundle
 from roofsight_serving.engine import Execution, Local
 from roofsight_serving.fitting import whites_for
-from roofsight_serving.roofs import RoofJob, survey
+from roofsight_serving.roofs import roof_job, survey
 from roofsight_serving.runtime import load_network
 
 _CUT, _NETWORK_S = {"cpu": 6000, "cuda": 100_000}, 4
@@ -25,12 +25,12 @@ def main() -> None:
         parser.add_argument(f"--{name}", default=[])
     arguments = parser.parse_args()
     bundle = open_bundle(arguments.bundle)
-    inputs, network = bundle.manifest.inputs, load_network(bundle, "auto")
+    network = load_network(bundle, "auto")
     rasters = open_rasters(RasterOptions(image=arguments.image, dsm=arguments.dsm))
     shapes = read_layer(arguments.footprints).frame.geometry
     north_first = shapes.iloc[(-shapes.bounds.maxy).argsort()]
     footprints = measure_footprints(north_first[: _CUT[network.device]])
-    job = RoofJob(rasters, inputs.views, whites_for(inputs, rasters))
+    job = roof_job(bundle.manifest, rasters)
 
     started = time.perf_counter()
     survey(job, footprints, "", Execution(Local(None)))

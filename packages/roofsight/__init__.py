@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from roofsight._promote import promote, rollback
     from roofsight._report import report
     from roofsight._risk import profile, risk
+    from roofsight._review import review
     from roofsight._runs import runs, ui
     from roofsight._score import heights, score
     from roofsight._tables import tables
@@ -45,6 +46,7 @@ _HOMES = {
     "promote": "_promote",
     "report": "_report",
     "risk": "_risk",
+    "review": "_review",
     "rollback": "_promote",
     "runs": "_runs",
     "score": "_score",
@@ -75,6 +77,7 @@ __all__ = [
     "promote",
     "report",
     "risk",
+    "review",
     "rollback",
     "runs",
     "score",

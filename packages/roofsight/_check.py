@@ -17,7 +17,7 @@ from roofsight_gates.inventory import check_inventory
 from roofsight_geo.footprints import Footprints, measure_footprints
 from roofsight_geo.inventory import targets_of
 from roofsight_geo.layers import LayerSource, read_layer
-from roofsight_geo.placement import place_chips
+from roofsight_geo.placement import rows_on
 from roofsight_geo.rasters import RasterOptions, Rasters, open_rasters
 from roofsight_pipelines.project import Project, open_project
 from roofsight_pipelines.stages.gate import examine
@@ -25,7 +25,7 @@ from roofsight_pipelines.surveys import open_survey, read_catalogue
 from roofsight_pipelines.template import default_params
 from roofsight_report.sheet import Sight, draw_sheet, view_buildings
 from roofsight_serving.fitting import rasters_for, whites_for
-from roofsight_serving.roofs import RoofJob
+from roofsight_serving.roofs import roof_job
 from roofsight_serving.runtime import load_network
 from roofsight_serving.sampling import check_roofs
 
@@ -81,7 +81,7 @@ def check(
                 sample = _sample(opened, measured, spec.white_levels if spec else {})
                 views = [(view, f"row {row + 1}") for view, row in sample]
                 if bundle and spec and not bundle.manifest.dwellings and not refused(findings):
-                    job = RoofJob(opened, spec.views, whites_for(spec, opened))
+                    job = roof_job(bundle.manifest, opened)
                     network = load_network(bundle, "auto")
                     findings += check_roofs(bundle.manifest, job, measured, network)
     elif inventory is None:
@@ -120,7 +120,7 @@ def _check_project(project: Project) -> tuple[list[Finding], list[tuple[Sight, s
 def _sample(
     rasters: Rasters, footprints: Footprints, trained: dict[str, float]
 ) -> list[tuple[Sight, int]]:
-    covered = np.unique(place_chips(rasters.main, footprints.shifted(rasters.shift), 1.0).building)
+    covered = rows_on(rasters.main, footprints, rasters.shift)
     rows = np.random.default_rng(0).permutation(covered)[: 4 * _SHOWN]
     views = view_buildings(rasters, footprints[rows], trained)
     return [(view, rows[view.row]) for view in views[:_SHOWN]]

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from roofsight_core.errors import InputError
-from roofsight_geo.inventory import OUTLINE_SCORE, targets_of
+from roofsight_geo.inventory import is_segmented, targets_of
 from roofsight_geo.labels import clean_text
 from roofsight_geo.layers import LayerSource, read_layer
 from roofsight_metrics.evaluation import Evaluation, evaluate_inventory, evaluate_outlines
@@ -26,9 +26,9 @@ def evaluate(
     """
     inventory, known = (read_layer(source, assume_crs) for source in (predictions, truth))
     predicted = list(targets_of(inventory.frame))
-    is_drawn = OUTLINE_SCORE in inventory.frame or labelled_area is not None or not predicted
+    is_drawn = is_segmented(inventory.frame) or labelled_area is not None or not predicted
     for layer in (inventory, known):
-        if layer.frame.empty and not (layer is inventory and OUTLINE_SCORE in layer.frame):
+        if layer.frame.empty and (layer is known or not is_drawn):
             raise InputError(f"{layer.name} is empty: it holds no buildings.")
         if layer.frame.crs is None:
             raise InputError(f"{layer.name} has no usable CRS. Give it with --assume-crs.")

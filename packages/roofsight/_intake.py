@@ -1,16 +1,20 @@
 """``init`` and ``add``."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any, Unpack
 
-from roofsight._options import RasterArguments, parse_rasters
+from roofsight._options import RasterArguments, parse_rasters, require_rasters
 from roofsight_core.errors import InputError
 from roofsight_core.files import StrPath
 from roofsight_geo.labels import clean_text
-from roofsight_geo.layers import LayerSource, read_layer
+from roofsight_geo.layers import Layer, LayerSource, read_layer
+from roofsight_geo.libraries import BLOCK_M, is_library, lay_out_library
 from roofsight_pipelines.creation import create_project
-from roofsight_pipelines.intake import Delivery, Intake, take_delivery
+from roofsight_pipelines.intake import Delivery, Intake, plain_name, take_delivery
 from roofsight_pipelines.project import open_project
 from roofsight_pipelines.surveys import Survey
 from roofsight_pipelines.template import parse_setting
@@ -40,30 +44,40 @@ def init(
     ``set`` holds any keys of params.yaml, as a mapping of dotted keys or as "KEY=VALUE" texts.
     For a segmenter, ``labelled_area`` is the ground on which every building is drawn.
     """
-    first = parse_rasters(Survey, rasters)
-    delivery = _read(labels, labelled_area, footprints, first.assume_crs)
     given = dict(set) if isinstance(set, Mapping) else dict(map(parse_setting, set))
     targets = [target] if isinstance(target, str) else list(target)
-    offered, layer = _classes(classes, targets), delivery.labels
-    targets = targets or list(offered)
+    offered = _classes(classes, targets)
+    settings: dict[str, Any] = {"task": task, "preset": preset, "labels.id_column": id_column}
+    settings |= {"labels.classes": offered} if offered else {}
+    settings |= {"split.block_m": BLOCK_M} if is_library(labels) else {}
+    with _delivered(labels, labelled_area, footprints, rasters) as (delivery, first):
+        require_rasters(first)
+        targets = targets or list(offered)
+        if "labels.targets" not in given:
+            given["labels.targets"] = _targets(delivery.labels, targets, offered, task, id_column)
+        is_tracked = track_rasters or is_library(labels)
+        return create_project(Path(project), delivery, survey, first, settings | given, is_tracked)
+
+
+def _targets(
+    layer: Layer | None,
+    targets: list[str],
+    offered: dict[str, list[str]],
+    task: str,
+    id_column: str | None,
+) -> list[str]:
     if not layer and (task == "segment" or not offered or offered.keys() != {*targets}):
         raise InputError(
             "Give --labels. To classify with no labels yet, give --footprints and each target's "
             "--classes, such as --target material --classes metal,concrete."
         )
-    if layer and not targets and "labels.targets" not in given and task != "segment":
+    if layer and not targets and task != "segment":
         taken = (layer.frame.geometry.name, id_column, "fid")
         targets = [str(name) for name in layer.frame.columns if name not in taken]
         if len(targets) != 1:
             choices = ", ".join(targets) or "it has none"
             raise InputError(f"Name the column of {layer.name} to learn with --target: {choices}.")
-    settings = {
-        "task": task,
-        "preset": preset,
-        "labels.targets": targets,
-        "labels.id_column": id_column,
-    } | ({"labels.classes": offered} if offered else {})
-    return create_project(Path(project), delivery, survey, first, settings | given, track_rasters)
+    return targets
 
 
 def add(
@@ -83,38 +97,44 @@ def add(
 
     The labels of a ``holdout`` survey never train, and it is scored as a slice of its own.
     """
-    given = parse_rasters(Survey, {**rasters, "holdout": holdout}, required=False)
-    opened, delivery = (
-        open_project(project),
-        _read(labels, labelled_area, footprints, given.assume_crs),
-    )
-    if not given.sources and (
-        track_rasters or given.model_dump(exclude_defaults=True, exclude={"assume_crs"})
-    ):
-        raise InputError(
-            "These options describe a new survey, so give its rasters too. "
-            "An existing survey's settings are in surveys.yaml."
-        )
-    with opened.changing():
-        intake, tracked = take_delivery(
-            opened, delivery, survey, given if given.sources else None, track_rasters
-        )
-        track(opened.root, tracked)
+    opened, stated = open_project(project), {**rasters, "holdout": holdout}
+    if is_library(labels):  # It is a survey by itself.
+        track_rasters, survey = True, survey or plain_name(Path(str(labels)).stem, "library")
+    with _delivered(labels, labelled_area, footprints, stated) as (delivery, given):
+        if not given.sources and (
+            track_rasters or given.model_dump(exclude_defaults=True, exclude={"assume_crs"})
+        ):
+            raise InputError(
+                "These options describe a new survey, so give its rasters too. "
+                "An existing survey's settings are in surveys.yaml."
+            )
+        with opened.changing():
+            intake, tracked = take_delivery(
+                opened, delivery, survey, given if given.sources else None, track_rasters
+            )
+            track(opened.root, tracked)
     return intake
 
 
-def _read(
+@contextmanager
+def _delivered(
     labels: LayerSource | None,
     area: LayerSource | None,
     footprints: LayerSource | None,
-    assume_crs: str | None,
-) -> Delivery:
+    rasters: Mapping[str, object],
+) -> Iterator[tuple[Delivery, Survey]]:
+    given = parse_rasters(Survey, rasters, required=False)
     if labels is None and (footprints is None or area is not None):
         raise InputError("Give --labels, or --footprints for `roofsight review` to choose from.")
-    layers = (labels, area, footprints)
-    return Delivery(
-        *(None if s is None else read_layer(s, assume_crs, keep_key=True) for s in layers)
-    )
+    if not is_library(labels):
+        read = partial(read_layer, assume_crs=given.assume_crs, keep_key=True)
+        yield Delivery(*(s if s is None else read(s) for s in (labels, area, footprints))), given
+        return
+    if given.sources or footprints is not None:
+        raise InputError("A spectral library holds its own spectra. Leave out the other inputs.")
+    with TemporaryDirectory() as folder:
+        layer = lay_out_library(Path(str(labels)).expanduser(), cube := Path(folder, "library.tif"))
+        yield Delivery(layer), given.model_copy(update={"cube": [str(cube)]})
 
 
 def _classes(

@@ -10,7 +10,8 @@ from typing import Any
 import numpy as np
 
 from roofsight_core.errors import GateError, InputError
-from roofsight_core.files import StrPath
+from roofsight_core.files import StrPath, check_output_file
+from roofsight_geo.class_raster import check_raster_output
 from roofsight_geo.covered import covered_parquet, covered_rows
 from roofsight_geo.crs import LONLAT
 from roofsight_geo.footprints import Footprints, measure_shapes
@@ -33,7 +34,7 @@ class Desk:
         cache = self.workplace and self.workplace / "points"
         rasters = open_rasters(self.options, cache, forgiving=True)
         if self.out:
-            check_layer_output(self.out, self.overwrite, rasters.files)
+            check_output_file(self.out, self.overwrite, rasters.files)
         return rasters
 
     def read_footprints(self, source: LayerSource, rasters: Rasters, only_covered: bool) -> Layer:
@@ -59,10 +60,12 @@ class Desk:
 
 
 @contextmanager
-def open_desk(options: RasterOptions, out: StrPath | None, overwrite: bool) -> Iterator[Desk]:
+def open_desk(
+    options: RasterOptions, out: StrPath | None, overwrite: bool, as_raster: bool = False
+) -> Iterator[Desk]:
     path = None if out is None else Path(out)
     if path:  # Before points are gridded, which takes a while.
-        check_layer_output(path, True, [])
+        (check_raster_output if as_raster else check_layer_output)(path, True, [])
     with workplace_for(path) as workplace:
         yield Desk(options, path, overwrite, workplace)
 

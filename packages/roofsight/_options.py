@@ -18,6 +18,7 @@ class RasterArguments(TypedDict, total=False):
     dtm: Paths
     ndsm: Paths
     points: Paths
+    cube: Paths
     assume_crs: str | None
     shift: str | Sequence[float] | None
     """Metres east and north to move the footprints."""
@@ -31,8 +32,13 @@ def parse_rasters(
 ) -> Options:
     given = {key: value for key, value in arguments.items() if value is not None}
     options = parse_record(kind, given, "A raster option")
-    if required and not options.sources:
-        raise InputError(
-            "No rasters were given. Name them with --image, --dsm, --ndsm or --points."
-        )
+    if required:
+        require_rasters(options)
     return options
+
+
+def require_rasters(options: RasterOptions) -> None:
+    if not options.sources:
+        raise InputError(
+            "No rasters were given. Name them with --image, --dsm, --ndsm, --points or --cube."
+        )

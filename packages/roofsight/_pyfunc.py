@@ -35,17 +35,11 @@ class Model:
         from roofsight._score import score
 
         manifest = self.bundle.manifest
-        view = manifest.inputs.views[0]
-        takes_chips = (
-            len(manifest.inputs.views) == 1 and view.source == IMAGE and not manifest.dwellings
-        )
+        views = manifest.inputs.views if manifest.task == "classify" else []
+        chip = views[0].shape() if len(views) == 1 and views[0].source == IMAGE else None
         if isinstance(model_input, np.ndarray):
-            if (
-                takes_chips
-                and model_input.dtype == np.uint8
-                and model_input.shape[1:] == view.shape()
-            ):
-                chances = self.network.on_all_cores({view.name: model_input})[PROBABILITIES]
+            if model_input.dtype == np.uint8 and model_input.shape[1:] == chip:
+                chances = self.network.on_all_cores({views[0].name: model_input})[PROBABILITIES]
                 return pd.DataFrame(prediction_columns(manifest.classes, chances.astype(float)))
         elif isinstance(model_input, Mapping | pd.DataFrame) and set(model_input) <= _INPUTS:
             jobs = (
@@ -56,7 +50,7 @@ class Model:
             return pd.concat([score(self.bundle.folder, **job) for job in jobs])
         raise InputError(
             'Give {"footprints": FILE, "image": RASTERS}'
-            + f", or chips as a uint8 array shaped {('n', *view.shape())}" * takes_chips
+            + (f", or chips as a uint8 array shaped {('n', *chip)}" if chip else "")
         )
 
 

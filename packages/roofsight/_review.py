@@ -24,7 +24,7 @@ from roofsight_geo.rasters import RasterOptions, open_rasters
 from roofsight_metrics.sampling import at_random
 from roofsight_pipelines.project import open_project
 from roofsight_risk.buildings import Buildings, files_of, open_buildings
-from roofsight_risk.checked import CHANCE, DRAW, STRATUM
+from roofsight_geo.inventory import CHANCE, DRAW, QUEUE, STRATUM
 from roofsight_risk.zones import open_zones
 
 MOST_REVIEWED = 5000
@@ -56,6 +56,8 @@ def review(
         raise InputError(f"--count is from 1 to {MOST_REVIEWED:,}, and --seed is 0 or more.")
     if not random and (zones is not None or zone_column):
         raise InputError("Zones are for a sample. Add --random, or leave them out.")
+    if opened.params.task == "spectral" and not random:
+        raise InputError("Spectra cannot be labelled by eye. --random draws roofs to visit.")
     if not opened.params.labels.targets or (opened.params.task == "segment" and not random):
         raise InputError(
             "A segmenter learns from ground on which every building is drawn. Mend its outlines "
@@ -65,6 +67,11 @@ def review(
     doubted = path.with_stem(f"{path.stem}-suspects") if path and suspects and not random else None
     for each in filter(None, (path, doubted)):
         check_handout(each, overwrite, inputs)
+    if options.sources and inventory is None:
+        raise InputError(
+            "Name an inventory of that imagery, or add it to the project with its footprints: "
+            "`roofsight add --survey NAME --image R --footprints FILE`."
+        )
     state = ReviewState(opened)
     buildings = open_buildings(
         state.footprints(survey) if inventory is None else inventory, options.assume_crs
@@ -81,7 +88,7 @@ def review(
         buildings = buildings if inventory is not None else state.scored(buildings, str(name))
         labelled = state.labelled(name or survey)
         rows = choose_queue(opened, buildings, shown, labelled, state.ledger, count, seed)
-        chosen = with_columns(buildings.frame.iloc[rows], {DRAW: ["queue"] * len(rows)})
+        chosen = with_columns(buildings.frame.iloc[rows], {DRAW: [QUEUE] * len(rows)})
         hints = [_opinion(row, classes) for row in chosen.to_dict("records")]
     key = opened.params.labels.id_column
     handout = Handout(chosen, classes, hints, shown, name or survey, buildings.find(key))

@@ -24,9 +24,10 @@ from roofsight_pipelines.ledger import Ledger, extended_ledger
 from roofsight_pipelines.project import ANNOTATIONS, Project
 from roofsight_pipelines.surveys import open_survey, read_catalogue
 from roofsight_risk.buildings import Buildings
-from roofsight_risk.checked import DRAW
+from roofsight_geo.inventory import DRAW, MODEL, REMARK, CONFIDENCE
+from roofsight_geo.footprints import measure_footprints
 
-_PAGE_OF_SUSPECTS = 300
+_PAGE_OF_SUSPECTS, _RESCORED, _SAME_ANSWERS = 300, 48, 0.02
 
 
 @dataclass(frozen=True)
@@ -68,12 +69,26 @@ class ReviewState:
         if SOURCE in buildings.frame:
             sources = {Path(each).name for each in buildings.frame[SOURCE].dropna().unique()}
             names = [n for n in names if sources <= {Path(r).name for r in self.rasters(n).names}]
-        if len(names) != 1:
+        if len(names) != 1 or self._disagrees(buildings, names[0]):
             raise InputError(
                 f"Say which imagery {buildings.name} describes: --survey "
                 f"{' or '.join(self.catalogue.surveys)}, or --image for a new one."
             )
         return str(names[0])
+
+    def _disagrees(self, buildings: Buildings, survey: str) -> bool:
+        """Two flights may share a file name. The model that judged one would answer otherwise."""
+        columns = [target + CONFIDENCE for target in targets_of(buildings.frame)]
+        if MODEL not in buildings.frame or not columns or columns[0] not in buildings.frame:
+            return False
+        some = buildings.frame.dropna(subset=columns[0])
+        some = some[:: len(some) // _RESCORED + 1].reset_index(drop=True)
+        again = self.predictions(some.geometry.to_frame().assign(survey=survey)) if len(some) else None
+        if again is None or again[MODEL][0] != some[MODEL][0]:
+            return False
+        gaps = (again[columns[0]] - some[columns[0]].astype(float)).abs().fillna(1)
+        # With heights, which the inventory's job may have lacked, the answers differ anyhow.
+        return bool(gaps.mean() > _SAME_ANSWERS and not self.rasters(survey).heights)
 
     def classes(self, buildings: Buildings) -> dict[str, list[str]]:
         params, predicted, classes = self.project.params, targets_of(buildings.frame), {}
@@ -85,10 +100,16 @@ class ReviewState:
         return classes
 
     def labelled(self, survey: str | None) -> Any:
+        """The outlines that have every label, or of which a person could not tell."""
         if not self.annotations:
             return np.empty(0, object)
         roofs, is_done = self.annotations.roofs, self.annotations.labels.notna().all(axis=1)
-        return roofs.geometry[is_done & (roofs.survey == survey)].to_numpy()
+        passed_over = [
+            measure_footprints(layer.frame.geometry[layer.frame[REMARK].notna()]).polygons()
+            for owner, layer in read_batches(self.project, self.catalogue)
+            if owner == survey and REMARK in layer.frame
+        ]
+        return np.concatenate([roofs.geometry[is_done & (roofs.survey == survey)], *passed_over])
 
     def predictions(self, roofs: Any) -> Any:
         """The champion's, or None before there is one."""

@@ -10,6 +10,7 @@ import rasterio
 import shapely
 from rasterio.transform import from_origin
 
+from roofsight_demo.cube import write_cube
 from roofsight_demo.island import PIXEL_M, draw_island
 from roofsight_demo.roofs import Building
 from roofsight_geo.layer_files import write_layer
@@ -29,12 +30,14 @@ class IslandFiles:
     """The labelled share of the buildings."""
     truth: Path
     """Every building, with labels."""
+    cube: Path
 
 
 def island_files(folder: Path) -> IslandFiles:
     return IslandFiles(
         *(folder / f"{name}.tif" for name in ("image", "dsm", "dtm")),
         *(folder / f"{name}.gpkg" for name in ("footprints", "labels", "truth")),
+        folder / "cube.bsq",
     )
 
 
@@ -63,6 +66,7 @@ def write_island(
         geometry=[_traced(building, random) for building in island.buildings],
         crs=_CRS,
     )
+    write_cube(files.cube, files.image, truth, seed)
     write_layer(truth, files.truth)
     write_layer(truth[["building", "geometry"]], files.footprints)
     write_layer(truth[random.permutation(buildings) < labelled * buildings], files.labels)

@@ -11,7 +11,7 @@ from scipy.special import betaincinv
 from roofsight_gates.findings import Finding
 from roofsight_gates.suite import Check, always, expect, run_suite
 
-_MOST_UNFAMILIAR = 0.35
+_MOST_UNFAMILIAR, _MOST_MISSING = 0.35, 0.75
 _SURE_OF_A_SWAP, _GAIN_OF_A_SWAP = 0.55, 1.15
 _NOTABLE, _COLOURLESS = 2.0, np.log(8)
 _WORDS = {
@@ -94,6 +94,21 @@ def check_drift(sample: Sample, reference: Mapping[str, tuple[float, float]]) ->
     findings = run_suite(table, [blank, colour, order, alike])
     first = next((each for each in findings if each.outcome == "refused"), None)
     return [each for each in findings if each.outcome == "passed" or each is first]
+
+
+def check_found(matches: Any) -> list[Finding]:
+    """For a segmenter beside known footprints, from each row's ``roof_match``."""
+    is_missing = matches[matches.isin(["confirmed", "missing"])].eq("missing").to_numpy(bool)
+    check = Check(
+        "Most known buildings are found",
+        expect.ExpectColumnValuesToBeBetween(column="missing", max_value=_MOST_MISSING),
+        lambda _: (
+            f"{is_missing.mean():.0%} of the footprints are not found. Unless the town is gone, "
+            "the imagery is blank or unlike the training data, or the footprints do not fit it: "
+            "see `roofsight check`. --accept-drift writes the result anyway."
+        ),
+    )
+    return run_suite(pd.DataFrame({"missing": [_at_least(is_missing)]}), [check])
 
 
 def _at_least(hits: Any) -> float:

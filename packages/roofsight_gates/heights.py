@@ -8,7 +8,7 @@ import pandas as pd
 from roofsight_gates.findings import Finding
 from roofsight_gates.suite import Check, always, expect, run_suite
 from roofsight_geo.footprints import Footprints
-from roofsight_geo.placement import place_chips
+from roofsight_geo.placement import rows_on
 from roofsight_geo.rasters import Heights, Rasters
 from roofsight_geo.reading import cut_chips
 
@@ -59,11 +59,9 @@ def check_height_files(heights: Heights) -> list[Finding]:
 def check_roof_heights(name: str, footprints: Footprints, rasters: Rasters) -> list[Finding]:
     """Measure a sample of the buildings, which shows a wrong unit, datum or file."""
     assert rasters.heights
-    covered = np.unique(
-        place_chips(rasters.heights.surface, footprints.shifted(rasters.shift), 1).building
-    )
+    covered = rows_on(rasters.heights.surface, footprints, rasters.shift)
     sample = footprints[covered[:: len(covered) // _SAMPLE + 1]]
-    batches = cut_chips(replace(rasters, image=None), sample, [], forgiving=True)
+    batches = cut_chips(replace(rasters, image=None, cube=None), sample, [], forgiving=True)
     found = pd.Series(
         [h for chips in batches if chips.heights for h in chips.heights.measures[:, 0]], dtype=float
     ).dropna()

@@ -14,7 +14,7 @@ from roofsight_geo.footprints import LONGEST_M, Footprints, measure_footprints
 from roofsight_geo.layers import Layer
 from roofsight_geo.matching import first_copies
 from roofsight_geo.mosaic import Mosaic
-from roofsight_geo.placement import place_chips
+from roofsight_geo.placement import rows_on
 from roofsight_geo.rasters import Rasters
 
 _ASSUME = "Give it with --assume-crs, such as --assume-crs EPSG:32620."
@@ -33,11 +33,13 @@ def check_inputs(
 
 def check_rasters(rasters: Rasters, coarsest_m: float) -> list[Finding]:
     findings = check_imagery(rasters.image, coarsest_m) if rasters.image else []
+    if rasters.cube:  # Its pixels are judged one by one, however coarse.
+        findings = check_imagery(rasters.cube.as_image(), 1000)
     return findings + (check_height_files(rasters.heights) if rasters.heights else [])
 
 
 def check_placement(name: str, footprints: Footprints, rasters: Rasters) -> list[Finding]:
-    what = "imagery" if rasters.image else "heights"
+    what = "imagery" if rasters.picture else "heights"
     findings = check_footprints(name, footprints.shifted(rasters.shift), rasters.main, what)
     if rasters.heights and not refused(findings):
         findings += check_roof_heights(name, footprints, rasters)
@@ -106,7 +108,7 @@ def check_layer(layer: Layer) -> list[Finding]:
 
 def check_footprints(name: str, footprints: Footprints, mosaic: Mosaic, what: str) -> list[Finding]:
     rows = np.arange(len(footprints))
-    covered = np.isin(rows, place_chips(mosaic, footprints, 1.0).building)
+    covered = np.isin(rows, rows_on(mosaic, footprints, (0, 0)))
     table = pd.DataFrame(
         {
             "row": rows + 1,

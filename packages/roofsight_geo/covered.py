@@ -16,7 +16,7 @@ from pyproj import CRS
 
 from roofsight_geo.crs import LONLAT, reproject
 from roofsight_geo.footprints import LONGEST_M, measure_footprints
-from roofsight_geo.placement import place_chips
+from roofsight_geo.placement import rows_on
 from roofsight_geo.rasters import Rasters
 
 _BATCH_ROWS = 65_536
@@ -29,9 +29,9 @@ def on_rasters(geometry: Any, rasters: Rasters) -> Any:
     reach = _reach_deg(rasters)
     boxes = shapely.box(*(corner - reach).T, *(corner + reach).T)
     near = np.unique(rasters.main.layout.boxes.query(boxes)[0])
-    footprints = measure_footprints(geometry.iloc[near]).shifted(rasters.shift)
+    footprints = measure_footprints(geometry.iloc[near])
     return np.isin(
-        np.arange(len(geometry)), near[place_chips(rasters.main, footprints, 1).building]
+        np.arange(len(geometry)), near[rows_on(rasters.main, footprints, rasters.shift)]
     )
 
 

@@ -20,7 +20,7 @@ LEAST_SEEN = 0.25
 """Under this share of its footprint, a building cannot be judged."""
 MOSTLY_SEEN = 0.9
 _WHOLLY_SEEN = 0.995
-_MOST_SAMPLES = 16
+_MOST_SAMPLES, _MOST_STRIP_PX = 16, 20_000_000
 _BILINEAR = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
 
 
@@ -185,7 +185,12 @@ def _shrinks(mosaic: Mosaic, placements: Placements, side: int) -> Ints:
     # An enormous footprint is read coarsely, overviews or not, to bound its memory.
     shrink = 2 ** np.ceil(np.log2((fineness.max(axis=1) / _MOST_SAMPLES).clip(1))).astype(int)
     for pairs in groups_of(placements.raster):
-        for factor in mosaic.rasters[placements.raster[pairs[0]]].overviews:
+        raster = mosaic.rasters[placements.raster[pairs[0]]]
+        # Strips are decoded whole, so a tall chip of a wide file is read as coarsely as it allows.
+        excess = np.abs(placements.frame[pairs, 1:, 1]).sum(axis=1) * raster.block[1] / _MOST_STRIP_PX
+        wanted, spare = np.ceil(np.log2(excess.clip(1)) / 2), np.log2(fineness[pairs].min(axis=1).clip(1))
+        shrink[pairs] = shrink[pairs].clip(2 ** np.minimum(wanted, spare).astype(int))
+        for factor in raster.overviews:
             useful = pairs[2 * factor <= fineness[pairs].min(axis=1)]
             shrink[useful] = shrink[useful].clip(factor)
     return np.asarray(shrink)

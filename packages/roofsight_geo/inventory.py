@@ -17,6 +17,9 @@ STATUS, SOURCE, SEEN, MODEL = "roof_status", "roof_source", "roof_seen", "roof_m
 PREDICTION, CONFIDENCE, PROBABILITY = "_pred", "_conf", "_p_"
 PLAN_AREA, OUTLINE_SCORE, MATCH = "roof_plan_m2", "roof_outline_score", "roof_match"
 """A segmenter's own columns."""
+DRAW, CHANCE, STRATUM = "review_draw", "review_chance", "review_zone"
+SURVEY, REMARK, QUEUE, NEW_IMAGERY = "review_survey", "review_note", "queue", "(new imagery)"
+"""The columns of a review, and two of their values."""
 _KEPT = "_input"
 
 
@@ -27,9 +30,11 @@ class Status(StrEnum):
     PARTIAL = "partial"
     NO_DATA = "no_data"
     BAD_GEOMETRY = "bad_geometry"
+    MISSING = "missing"
+    """A segmenter sees the ground, and no building on it."""
 
 
-UNJUDGED = (Status.NO_DATA.value, Status.BAD_GEOMETRY.value)
+UNJUDGED = (Status.NO_DATA.value, Status.BAD_GEOMETRY.value, Status.MISSING.value)
 
 
 def statuses(
@@ -84,3 +89,12 @@ def targets_of(frame: Any) -> dict[str, list[str]]:
         target: [n.removeprefix(prefix) for n in names if n.startswith(prefix)]
         for target, prefix in ((target, target + PROBABILITY) for target in targets)
     }
+
+
+def is_segmented(frame: Any) -> bool:
+    """Its last model drew the outlines, and was not given them."""
+    return OUTLINE_SCORE in frame and list(frame.columns).index(OUTLINE_SCORE) > _earlier_model(frame)
+
+
+def _earlier_model(frame: Any) -> int:
+    return max((i for i, n in enumerate(frame.columns) if str(n).startswith(MODEL + _KEPT)), default=-1)

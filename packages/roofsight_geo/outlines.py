@@ -14,18 +14,16 @@ _STILL_ITSELF = 0.8
 
 
 def trace(numbers: NDArray[np.int32], transform: Any) -> dict[int, Any]:
-    """The exact outline of the largest patch of each number but zero."""
-    found: dict[int, Any] = {}
+    """The exact outline of each number but zero, in their order."""
+    found: dict[int, list[Any]] = {}
     for shape, value in rasterio.features.shapes(numbers, numbers > 0, 4, transform):
-        polygon, number = shapely.geometry.shape(shape), int(value)
-        if number not in found or polygon.area > found[number].area:
-            found[number] = polygon
-    return found
+        found.setdefault(int(value), []).append(shapely.geometry.shape(shape))
+    return {number: shapely.MultiPolygon(found[number]) for number in sorted(found)}
 
 
 def simplified(polygons: NDArray[Any], pixel_m: float, square: bool) -> NDArray[Any]:
-    """By Douglas-Peucker, which keeps each valid. Pinholes are filled."""
-    polygons = polygons.copy()
+    """By Douglas-Peucker, which keeps each valid. Pinholes are filled, and crumbs dropped."""
+    polygons = _largest_parts(polygons)
     for index in np.flatnonzero(shapely.get_num_interior_rings(polygons)):
         polygon, least = polygons[index], _LEAST_COURTYARD_PX * pixel_m**2
         holes = [ring for ring in polygon.interiors if shapely.Polygon(ring).area >= least]

@@ -47,6 +47,11 @@ def place_chips(mosaic: Mosaic, footprints: Footprints, scale: float) -> Placeme
     return Placements(*map(np.concatenate, zip(*parts, strict=True)))
 
 
+def rows_on(mosaic: Mosaic, footprints: Footprints, shift: tuple[float, float]) -> Ints:
+    """The footprints that touch a raster, once they are shifted."""
+    return np.unique(place_chips(mosaic, footprints.shifted(shift), 1.0).building)
+
+
 def _place(mosaic: Mosaic, corners: Floats) -> tuple[Ints, Ints, Floats]:
     layout = mosaic.layout
     building, raster = layout.boxes.query(shapely.box(*corners.min(1).T, *corners.max(1).T))

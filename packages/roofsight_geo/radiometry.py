@@ -32,7 +32,7 @@ def white_levels(rasters: Sequence[Raster], trained: Mapping[str, float]) -> lis
     levels = [255.0] * len(rasters)
     deep = [index for index, raster in enumerate(rasters) if not raster.is_eight_bit]
     with ThreadPoolExecutor(core_count()) as pool:
-        samples = dict(zip(deep, pool.map(lambda i: _sample(rasters[i]), deep), strict=True))
+        samples = dict(zip(deep, pool.map(lambda i: sample_values(rasters[i]), deep), strict=True))
     for dtype in {rasters[index].dtype for index in deep}:
         own = {index: samples[index] for index in deep if rasters[index].dtype == dtype}
         for group in _share_a_scale(own):
@@ -72,7 +72,7 @@ def _share_a_scale(samples: Mapping[int, NDArray[Any]]) -> list[list[int]]:
     return groups
 
 
-def _sample(raster: Raster) -> NDArray[Any]:
+def sample_values(raster: Raster) -> NDArray[Any]:
     """Positive values from windows spread over the raster, more of them if the first are blank."""
     size = min(_PROBE_PX, raster.width), min(_PROBE_PX, raster.height)
     with closing(OpenFiles()) as files:

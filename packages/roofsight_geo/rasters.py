@@ -12,8 +12,10 @@ from typing import Annotated, Any, Self
 from pydantic import BeforeValidator, Field, model_validator
 
 from roofsight_core.documents import Strict
+from roofsight_geo.cubes import Cube, open_cube
 from roofsight_geo.mosaic import Mosaic, as_list, open_mosaic
 from roofsight_geo.sources import (
+    CUBE_SUFFIXES,
     HEIGHT_SUFFIXES,
     POINT_SUFFIXES,
     RASTER_SUFFIXES,
@@ -21,11 +23,12 @@ from roofsight_geo.sources import (
     located,
 )
 
-IMAGE, HEIGHTS = "image", "heights"
+IMAGE, HEIGHTS, CUBE = "image", "heights", "cube"
 KINDS = {
     IMAGE: RASTER_SUFFIXES,
     **dict.fromkeys(("dsm", "dtm", "ndsm"), HEIGHT_SUFFIXES),
     "points": POINT_SUFFIXES,
+    CUBE: CUBE_SUFFIXES,
 }
 """Each option that names files, and the extensions that it looks for in a folder."""
 
@@ -44,6 +47,7 @@ class Locations(Strict):
     dtm: Paths
     ndsm: Paths
     points: Paths
+    cube: Paths
 
     @property
     def located(self) -> dict[str, list[str]]:
@@ -73,11 +77,14 @@ class RasterOptions(Locations):
             raise ValueError("give just one of --dsm, --ndsm and --points")
         if self.dtm and not self.dsm:
             raise ValueError("--dtm needs --dsm")
+        if self.image and self.cube:
+            raise ValueError("give --image or --cube, not both")
         return self
 
     @property
     def sources(self) -> list[str]:
-        return [IMAGE] * bool(self.image) + [HEIGHTS] * bool(self.dsm or self.ndsm or self.points)
+        given = {IMAGE: self.image, CUBE: self.cube, HEIGHTS: self.dsm or self.ndsm or self.points}
+        return [source for source, paths in given.items() if paths]
 
 
 @dataclass(frozen=True)
@@ -96,24 +103,28 @@ class Rasters:
     image: Mosaic | None
     heights: Heights | None
     shift: tuple[float, float] = (0, 0)
+    cube: Cube | None = None
+
+    @property
+    def picture(self) -> Mosaic | None:
+        return self.cube.mosaic if self.cube else self.image
 
     @property
     def main(self) -> Mosaic:
         """The imagery if there is any: a building that it does not show is not judged."""
-        assert self.image or self.heights
-        return self.image or self.heights.surface  # type: ignore[union-attr]
+        return self.mosaics[0]
 
     @property
     def names(self) -> list[str]:
         """What to call each raster of ``main``. Gridded tiles are named after their points."""
-        if self.image or not (self.heights and self.heights.clouds):
+        if self.picture or not (self.heights and self.heights.clouds):
             return self.main.names
         return [Path(os.path.commonpath(self.heights.clouds)).name] * len(self.main.rasters)
 
     @property
     def mosaics(self) -> list[Mosaic]:
         heights = (self.heights.surface, self.heights.terrain) if self.heights else ()
-        return [mosaic for mosaic in (self.image, *heights) if mosaic]
+        return [mosaic for mosaic in (self.picture, *heights) if mosaic]
 
     @property
     def files(self) -> list[str]:
@@ -135,7 +146,8 @@ def open_rasters(
         opened = partial(opened, bands=(1,), suffixes=HEIGHT_SUFFIXES)
         surface, terrain = opened(options.dsm or options.ndsm), options.dtm and opened(options.dtm)
         heights = Heights(surface, terrain or None, bool(options.ndsm), options.height_units)
-    return Rasters(image, heights, options.shift)
+    cube = options.cube and open_cube(options.cube, options.assume_crs, options.white_level, forgiving)
+    return Rasters(image, heights, options.shift, cube or None)
 
 
 def _gridded(options: RasterOptions, cache: Path | None) -> Heights:

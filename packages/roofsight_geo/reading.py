@@ -48,9 +48,17 @@ def input_shapes(
 class Reader:
     """Open rasters and their decoded blocks, shared by all who cut from them."""
 
-    def __init__(self, rasters: Rasters, whites: Sequence[float], forgiving: bool = False) -> None:
+    def __init__(
+        self,
+        rasters: Rasters,
+        whites: Sequence[float],
+        forgiving: bool = False,
+        wavelengths: Sequence[float] = (),
+    ) -> None:
         self.rasters, image, heights = rasters, rasters.image, rasters.heights
         self.colours = [colour_cells(image, whites, forgiving)] if image else []
+        if rasters.cube:
+            self.colours = [rasters.cube.cells(wavelengths, forgiving)]
         self.heights = [
             height_cells(mosaic, heights.units, forgiving)
             for mosaic in rasters.mosaics[len(self.colours) :]
@@ -119,7 +127,7 @@ class Reader:
 def cheapest_order(rasters: Rasters, footprints: Footprints) -> Ints:
     """The footprints that touch the imagery or the surface, as they are cheapest to read."""
     order, footprints = np.empty(0, np.int64), footprints.shifted(rasters.shift)
-    for mosaic in rasters.mosaics[: bool(rasters.image) + bool(rasters.heights)]:
+    for mosaic in rasters.mosaics[: bool(rasters.picture) + bool(rasters.heights)]:
         placed = reading_order(mosaic, place_chips(mosaic, footprints, 1.0))
         order = np.concatenate([order, placed[~np.isin(placed, order)]])
     return order

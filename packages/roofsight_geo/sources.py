@@ -12,6 +12,7 @@ from roofsight_core.progress import counted, note
 
 RASTER_SUFFIXES = {".tif", ".tiff", ".jp2", ".img", ".jpg", ".jpeg", ".png", ".webp", ".vrt"}
 HEIGHT_SUFFIXES = {".tif", ".tiff", ".jp2", ".img", ".asc", ".bil", ".flt", ".vrt"}
+CUBE_SUFFIXES = {".hdr", ".bsq", ".bil", ".bip", ".dat", ".img", ".tif", ".tiff", ".vrt"}
 POINT_SUFFIXES = {".las", ".laz"}
 _PICTURES = (".png", ".jpg", ".jpeg", ".webp")
 

@@ -1,6 +1,7 @@
 """Tell whether rasters have changed, without reading them through."""
 
 import os
+import time
 from typing import Any
 
 from roofsight_core.errors import InputError
@@ -9,6 +10,10 @@ from roofsight_geo.rasters import Rasters
 from roofsight_geo.sources import is_url, without_secrets
 
 _SCHEMES = {"/vsicurl/": "", "/vsis3/": "s3://"}
+
+
+class Unversioned(InputError):
+    """Nothing that is installed can ask this kind of storage."""
 
 
 def file_version(file: str) -> list[Any]:
@@ -29,11 +34,18 @@ def file_version(file: str) -> list[Any]:
             options["endpoint_url"] = f"http{'s' * secure}://{endpoint.split('://')[-1]}"
     try:
         filesystem, path = fsspec.core.url_to_fs(file, **options)
-        filesystem.invalidate_cache()
-        facts = filesystem.info(path)
-    except Exception as error:  # Each storage's client has errors of its own.
-        cause = without_secrets(f"{file}: {error}")
-        raise InputError(f"Cannot learn the version of {cause}. Download it first.") from None
+    except (ImportError, ValueError) as error:
+        raise Unversioned(f"Cannot learn the version of {without_secrets(file)}: {error}") from None
+    for pause in (0.2, 1.0, None):
+        try:
+            filesystem.invalidate_cache()
+            facts = filesystem.info(path)
+            break
+        except Exception as error:  # Each storage's client has errors of its own.
+            if pause is None:
+                cause = without_secrets(f"{file}: {error.__cause__ or error}")
+                raise InputError(f"Cannot reach {cause}. Run the command again.") from None
+            time.sleep(pause)
     return [str(facts.get(key)) for key in ("size", "ETag", "Last-Modified", "Digest")]
 
 
@@ -41,7 +53,7 @@ def raster_versions(rasters: Rasters) -> list[Any] | None:
     """Plain data that differs after any change to them. None where a server does not tell."""
     clouds = rasters.heights.clouds if rasters.heights else ()
     # What is gridded from points follows from them, and lies in a folder of our own.
-    mosaics = rasters.mosaics[: bool(rasters.image)] if clouds else rasters.mosaics
+    mosaics = rasters.mosaics[: bool(rasters.picture)] if clouds else rasters.mosaics
     # QGIS adds statistics to an .aux.xml on opening a raster, so only its meaning counts.
     files = [
         file
@@ -52,7 +64,7 @@ def raster_versions(rasters: Rasters) -> list[Any] | None:
     try:
         threads = WAITING_THREADS if any(map(is_url, files)) else 1
         versions = list(ahead(file_version, [*files, *clouds], threads))
-    except InputError:
+    except Unversioned:
         return None
     if any(version[1:] == ["None"] * 3 for version in versions):
         return None

@@ -30,13 +30,14 @@ def cut_window(
     for view in views[1:]:
         heights = np.full((side, side), np.nan, np.float32)
         if rasters.heights and seen.any():
-            heights = _above_ground(reader, square, side, grid.pixel_m)
+            heights = heights_above_ground(reader, square, side, grid.pixel_m)
         known = np.where(np.isnan(heights), NO_HEIGHT, heights.clip(0, 1000))
         inputs[view.name] = known.astype(view.dtype)[..., None]
     return inputs, seen
 
 
-def _above_ground(reader: Reader, square: Footprints, side: int, pixel_m: float) -> NDArray[Any]:
+def heights_above_ground(reader: Reader, square: Footprints, side: int, pixel_m: float) -> NDArray[Any]:
+    """Metres over one square footprint, in ``side`` pixels, with NaN for gaps."""
     heights = reader.rasters.heights
     assert heights
     sides, steps = square.extents() + 2 * _WIDEST_ROOF_M, square.axes[0].T / side

@@ -38,7 +38,7 @@ def write_labelling_page(
         for row, (feature, hint) in enumerate(zip(features["features"], hints, strict=True))
     ]
     data = {
-        "id": data_digest([features, classes])[:16],
+        "id": data_digest([buildings, classes])[:16],
         "file": f"{path.stem}-labels.geojson",
         "keys": _KEYS,
         "targets": list(classes.items()),
@@ -64,7 +64,7 @@ def _picture(sight: Sight | None) -> dict[str, str]:
     }
 
 
-def labelling_form(columns: Sequence[str], classes: Mapping[str, list[str]]) -> str:
+def labelling_form(columns: Sequence[str], classes: Mapping[str, list[str]], hidden: Sequence[str]) -> str:
     """QML: a list to choose from for each target, all else read-only, and outlines that turn from
     yellow to blue as they are labelled."""
     root = Element("qgis", version="3.28.0", styleCategories="Symbology|Fields|Forms")
@@ -86,6 +86,8 @@ def labelling_form(columns: Sequence[str], classes: Mapping[str, list[str]]) -> 
         choices = SubElement(settings, "Option", name="map", type="List")
         for shown, stored in (("(no label)", _QGIS_NULL), *zip(names, names, strict=True)):
             _options(choices, {shown: stored})
+    for name in hidden:
+        SubElement(SubElement(fields, "field", name=name), "editWidget", type="Hidden")
     editable = SubElement(root, "editable")
     for name in columns:
         SubElement(editable, "field", name=name, editable=str(int(name in classes)))

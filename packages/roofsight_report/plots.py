@@ -1,7 +1,7 @@
 """Plots of a training and of its test."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -71,3 +71,24 @@ def plot_curves(history: Any, path: Path) -> None:
             axes.xaxis.get_major_locator().set_params(integer=True)
             axes.set(xlabel="epoch", title=title)
         figure.legend(loc="outside lower center", ncols=2, frameon=False)
+
+
+def plot_bands(curves: Any, title: str, spectra: Any, chosen: Sequence[float], path: Path) -> None:
+    """Accuracy against band count, and the chosen wavelengths over each class's mean spectrum."""
+    with picture(path, 11, 4) as figure:
+        left, right = figure.subplots(1, 2, width_ratios=(2, 3))
+        for name, rows in curves.groupby("classifier"):
+            best = rows.groupby("bands").accuracy.max()
+            (line,) = left.plot(best.index, best, label=name)
+            left.scatter(rows.bands, rows.accuracy, 12, line.get_color())
+        left.set(title=title, xlabel="bands", xscale="log")
+        left.set_xticks(ticks := [n for n in (3, 10, 30, 100, 300) if n < 1.2 * curves.bands.max()], ticks)
+        left.tick_params(which="minor", labelbottom=False)
+        left.legend(frameon=False)
+        nm = spectra.columns.to_numpy(float)
+        gaps = np.flatnonzero(np.diff(nm) > 4 * np.median(np.diff(nm))) + 1 if len(nm) > 1 else []
+        for name, values in spectra.iterrows():
+            right.plot(np.insert(nm, gaps, np.nan), np.insert(values.to_numpy(), gaps, np.nan), label=name)
+        right.vlines(chosen, 0, 1, "grey", linewidth=0.8, alpha=0.6, transform=right.get_xaxis_transform())
+        right.set(title="The bundle's bands", xlabel="wavelength (nm)", ylabel="mean reflectance")
+        right.legend(frameon=False, loc="center left", bbox_to_anchor=(1, 0.5))

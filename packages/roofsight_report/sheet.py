@@ -31,6 +31,9 @@ def view_buildings(
 ) -> list[Sight]:
     """Those footprints that the imagery, or else the heights, show, in their order."""
     span = footprints.extents().max(axis=1) * 1.2 + 8
+    if rasters.cube:
+        span += 4 * rasters.main.rasters[0].resolution_m()
+        rasters = replace(rasters, image=rasters.cube.as_image(), cube=None)
     upright = footprints.upright(span[:, None].repeat(2, axis=1))
     view = View(layers="rgb" if rasters.image else "ndsm", crop="tight", size=size, grow=1)
     levels = rasters.image.whites(whites) if rasters.image else []

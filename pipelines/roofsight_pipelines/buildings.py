@@ -17,11 +17,18 @@ class Buildings:
     """The buildings met so far, numbered in the order of their first appearance."""
 
     def __init__(self) -> None:
-        self.first = pd.DataFrame(columns=["building", "lon", "lat", "wanted"])
+        self.first = pd.DataFrame(columns=["building", "lon", "lat", "wanted", "group"])
         self.outlines = np.empty(0, object)
         self.by_id: dict[str, int] = {}
 
-    def identify(self, footprints: Footprints, ids: Any, wanted: Any) -> tuple[Any, Any]:
+    def anchored(self) -> Any:
+        """``first``, with a group's buildings all where its first one is, and so on one side."""
+        first = self.first.copy()
+        leaders = first.groupby("group")[["lon", "lat"]].transform("first")
+        first[["lon", "lat"]] = leaders.fillna(first[["lon", "lat"]])
+        return first.drop(columns="group")
+
+    def identify(self, footprints: Footprints, ids: Any, wanted: Any, groups: Any) -> tuple[Any, Any]:
         """Each row's building, or -1 where it has none, and the row's fate."""
         outlines, count = footprints.polygons(), len(footprints)
         original = first_copies(outlines)
@@ -51,7 +58,7 @@ class Buildings:
         place = [f"{x:.7f},{y:.7f}" for x, y in zip(lon, lat, strict=True)]
         names = np.where(has_id[new], ids[new], place)
         added = pd.DataFrame(
-            {"building": names, "lon": lon, "lat": lat, "wanted": wanted[new].array}
+            {"building": names, "lon": lon, "lat": lat, "wanted": wanted[new].array, "group": groups[new].array}
         )
         self.first = pd.concat([self.first, added], ignore_index=True) if len(self.first) else added
         self.outlines = np.concatenate([self.outlines, outlines[new]])

@@ -41,7 +41,7 @@ def write_graphs(
     project: Project,
     name: str,
     model: Any,
-    views: Sequence[View],
+    spec: Inputs,
     outputs: list[str],
     training: Arrays,
     validation: Arrays,
@@ -53,12 +53,12 @@ def write_graphs(
     ``validation``.
     """
     note("Exporting to ONNX.")
-    synthetic = self_test_inputs(views)
+    synthetic = self_test_inputs(spec)
     forms: dict[str, bytes] = {FLOAT32: to_onnx(model, synthetic, outputs)}
     network = Network(forms[FLOAT32], CPU)
     _hold_against_torch(model, network, synthetic, training)
     answers = {FLOAT32: answers_of(network.on_all_cores(synthetic))}
-    wanted: Sequence[str] = project.params.export.precisions
+    wanted: Sequence[str] = project.params.export.precisions if spec.views else ()
     exact = network.on_all_cores(validation) if wanted else {}
     count = len(next(iter(training.values())))
     batches = [{n: a[rows] for n, a in training.items()} for rows in slices(count, network.batch)]

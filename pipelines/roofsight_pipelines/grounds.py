@@ -16,23 +16,25 @@ from roofsight_geo.layers import Layer, area_of
 _CHECK = "The labelled ground is known"
 
 
-def share_ground(
-    survey: str, outlines: Any, unclear: Any, areas: Sequence[Layer]
-) -> tuple[Any, Finding]:
-    """Each outline's ground as WKB. All shapes are in longitude and latitude."""
-    crs = utm_around(shapely.get_coordinates(outlines))
-    outlines, unclear = (shapely.make_valid(moved(s, LONLAT, crs)) for s in (outlines, unclear))
-    if areas:
-        area = shapely.union_all([moved(area_of(layer), LONLAT, crs) for layer in areas])
-        shapely.prepare(area)
-        if not shapely.intersects(area, outlines).any():
-            raise InputError(f"No label lies in the labelled area {areas[0].name}. Check its CRS.")
-        area, finding = area.union(with_margin(outlines)), Finding(_CHECK, "passed")
-    else:
-        area = around(np.concatenate([outlines, unclear]))
+def share_ground(survey: str, roofs: Any, unclear: Any, areas: Sequence[Any]) -> tuple[Any, Finding]:
+    """Each roof's ground as WKB. All shapes are in longitude and latitude."""
+    crs = utm_around(shapely.get_coordinates(roofs.geometry))
+    outlines, unclear, areas = (
+        shapely.make_valid(moved(np.array(each, object), LONLAT, crs))
+        for each in (roofs.geometry, unclear, areas)
+    )
+    for stated in areas:
+        shapely.prepare(stated)
+        if not shapely.intersects(stated, outlines).any() and len(areas) == 1:
+            raise InputError(f"No label of survey '{survey}' is in its labelled area. Check its CRS.")
+    area, finding = shapely.union_all([*areas, with_margin(outlines)]), Finding(_CHECK, "passed")
+    if not roofs.has_area.all():
+        others = unclear[: 0 if len(areas) else None]
+        inferred = around(np.concatenate([outlines[~roofs.has_area], others]))
+        area = area.union(inferred)
         message = (
-            f"Survey '{survey}' has no --labelled-area, so it is inferred: the "
-            f"{area.area / 1e4:,.1f} ha between outlines under {WIDEST_GAP_M} m apart. A building "
+            f"Labels of survey '{survey}' have no --labelled-area, so it is inferred: the "
+            f"{inferred.area / 1e4:,.1f} ha between outlines under {WIDEST_GAP_M} m apart. A building "
             "there that is not drawn is taught as background. No other ground is taught at all."
         )
         finding = Finding(_CHECK, "warning", message)

@@ -3,7 +3,7 @@
 import os
 import re
 import shutil
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -12,14 +12,17 @@ from roofsight_core.errors import GateError, InputError
 from roofsight_core.files import atomic_folder
 from roofsight_core.progress import note
 from roofsight_gates.findings import enforce
+from roofsight_geo.inventory import NEW_IMAGERY, SURVEY
 from roofsight_geo.labels import clean_column
 from roofsight_geo.layer_files import write_layer
-from roofsight_geo.layers import Layer
+from roofsight_geo.layers import Layer, area_of
 from roofsight_geo.mosaic import open_mosaic
-from roofsight_geo.rasters import KINDS, Rasters, open_rasters
+from roofsight_geo.cubes import cube_files
+from roofsight_geo.parts import in_parts
+from roofsight_geo.rasters import CUBE, KINDS, Rasters, open_rasters
 from roofsight_geo.sources import find_rasters, is_url, without_secrets
 from roofsight_pipelines import surveys
-from roofsight_pipelines.annotations import merge_batches, read_areas, read_batches
+from roofsight_pipelines.annotations import Drawn, merge_batches, read_batches
 from roofsight_pipelines.ledger import Ledger, extended_ledger, write_ledger
 from roofsight_pipelines.project import ANNOTATIONS, RASTERS, SCRATCH, Project
 from roofsight_pipelines.selection import check_survey, select_buildings
@@ -58,7 +61,7 @@ def take_delivery(
 ) -> tuple[Intake, list[Path]]:
     """Check everything, then write. Return the new state, and the paths for DVC to track."""
     params, catalogue = project.params, surveys.read_catalogue(project)
-    name = _survey_name(project, catalogue, name, given)
+    name = _survey_name(project, catalogue, _reviewed_survey(delivery.labels, catalogue, name), given)
     is_new = name not in catalogue.surveys
     survey = given if is_new and given else catalogue.surveys[name]
     opened = {
@@ -68,6 +71,8 @@ def take_delivery(
     }
     if is_new:
         opened[name] = open_rasters(survey, project.root / SCRATCH / "points")
+    if delivery.labels and params.task == "spectral":
+        delivery = replace(delivery, labels=in_parts(delivery.labels, params.labels.id_column))
     layers = [layer for layer in (delivery.labels, delivery.footprints) if layer]
     enforce(check_survey(opened[name], layers, params))
     ledger, sides = None, dict[str, int]()
@@ -126,11 +131,10 @@ def _examine(
             note(f"Warning: {layer.name} has no column '{column}', so it counts as blank there.")
 
     annotations = merge_batches(
-        [*read_batches(project, catalogue), (name, layer)], params, held_out
+        [*read_batches(project, catalogue), (name, Drawn(layer.name, layer.frame, layer.path, area and area_of(area)))], params, held_out
     )
     ledger = extended_ledger(project, annotations)
-    areas = read_areas(project, catalogue) + ([(name, area)] if area else [])
-    selection = select_buildings(annotations, ledger, opened, params, areas)
+    selection = select_buildings(annotations, ledger, opened, params)
     for finding in selection.findings:
         # The cure for these is a line in params.yaml or more labels, so the batch still goes in.
         if finding.outcome != "passed":
@@ -141,6 +145,24 @@ def _examine(
 
 def plain_name(text: str, otherwise: str) -> str:
     return re.sub(r"[^\w-]+", "-", text).strip("-_")[:60] or otherwise
+
+
+def _reviewed_survey(layer: Layer | None, catalogue: Catalogue, name: str | None) -> str | None:
+    """A review says which imagery its labels describe."""
+    shown = set(layer.frame[SURVEY].dropna()) if layer and SURVEY in layer.frame else set()
+    if not layer or len(shown) != 1:
+        return name
+    if (survey := str(shown.pop())) == NEW_IMAGERY and name is None:
+        raise InputError(
+            f"{layer.name} was labelled on imagery that the project lacked. "
+            "Give that with --survey NAME and its rasters."
+        )
+    if survey in catalogue.surveys and name not in (None, survey):
+        raise InputError(
+            f"{layer.name} was labelled on survey '{survey}', not '{name}'. "
+            f"Leave out --survey or, if its labels hold there too, delete its column {SURVEY}."
+        )
+    return survey if survey in catalogue.surveys else name
 
 
 def _survey_name(
@@ -175,7 +197,7 @@ def _survey_name(
 
 
 def _files(kind: str, paths: list[str]) -> list[str]:
-    return find_rasters(paths, KINDS[kind])
+    return cube_files(paths) if kind == CUBE else find_rasters(paths, KINDS[kind])
 
 
 def _require_labels(layer: Layer, targets: list[str]) -> None:
@@ -237,7 +259,7 @@ def _copy(kind: str, source: str, folder: Path) -> Path:
         return (
             _files(kind, [path])
             if kind == "points"
-            else open_mosaic(path, suffixes=KINDS[kind]).files
+            else open_mosaic(_files(kind, [path])).files
         )
 
     named, files = _files(kind, [source]), members(source)

@@ -1,6 +1,7 @@
 """The buildings that a model learns from: their labels, and their chips on disk."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -76,11 +77,8 @@ def write_chips(project: Project, roofs: Any, views: Sequence[View], out: Path) 
     sources, surveys = {view.source for view in views}, read_catalogue(project).surveys
     shown = {source: np.zeros(count, bool) for source in (IMAGE, HEIGHTS)}
     imagery = Imagery()
-    with atomic_folder(out) as folder, progress_bar("Cutting", count, "chips") as bar:
-        arrays = {
-            name: np.lib.format.open_memmap(folder / f"{name}.npy", "w+", dtype, (count, *shape))
-            for name, (shape, dtype) in input_shapes(views, with_margin=True).items()
-        }
+    shapes = input_shapes(views, with_margin=True)
+    with array_folder(out, count, shapes) as (folder, arrays), progress_bar("Cutting", count, "chips") as bar:
         for name, rows in roofs.groupby("survey").indices.items():
             rasters, whites = open_survey(project, name, surveys[name]), []
             rasters = rasters if HEIGHTS in sources else replace(rasters, heights=None)
@@ -96,12 +94,30 @@ def write_chips(project: Project, roofs: Any, views: Sequence[View], out: Path) 
                         chips.inputs[HAS_HEIGHTS] > 0
                     )
                 bar.update(len(here))
-        while arrays:  # Windows cannot rename a folder while a file in it is mapped.
-            arrays.popitem()[1].flush()
         for source, mask in shown.items():
             np.save(folder / f"shown_{source}.npy", mask)
         np.save(folder / "sides_m.npy", np.linalg.norm(footprints.axes, axis=2).astype(np.float32))
         write_json(folder / "facts.json", asdict(imagery))
+
+
+@contextmanager
+def array_folder(out: Path, count: int, shapes: Mapping[str, Any]) -> Iterator[tuple[Path, dict[str, Any]]]:
+    """A folder that appears whole or not at all, and in it an array on disk for each shape."""
+    with atomic_folder(out) as folder:
+        arrays = {
+            name: np.lib.format.open_memmap(folder / f"{name}.npy", "w+", dtype, (count, *shape))
+            for name, (shape, dtype) in shapes.items()
+        }
+        yield folder, arrays
+        while arrays:  # Windows cannot rename a folder while a file in it is mapped.
+            arrays.popitem()[1].flush()
+
+
+def finest_m(project: Project, roofs: Any) -> float:
+    """The finest resolution among the surveys of these roofs."""
+    surveys = read_catalogue(project).surveys
+    mosaics = (open_survey(project, name, surveys[name]).main for name in roofs.survey.unique())
+    return min(mosaic.rasters[0].resolution_m() for mosaic in mosaics)
 
 
 def load_array(folder: Path, name: str) -> Any:

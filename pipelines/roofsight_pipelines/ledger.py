@@ -26,6 +26,7 @@ from roofsight_pipelines.annotations import Annotations
 from roofsight_pipelines.params import Split
 from roofsight_pipelines.project import LEDGER, Project
 
+_ENOUGH_TO_JUDGE = 30
 Side = Literal["train", "validation", "test"]
 
 
@@ -122,6 +123,14 @@ def _with_blocks(ledger: Ledger, roofs: Any, labels: Any, split: Split) -> Ledge
     blocks, sides = ledger.blocks_of(roofs), ledger.sides(roofs)
     if sides.notna().all():
         return ledger
+
+    # A review picks the model's hardest cases. They should teach, once others can judge.
+    is_judged = (sides == TEST).groupby(roofs.survey).transform("sum") >= _ENOUGH_TO_JUDGE
+    only_queued = (roofs.queued & is_judged)[sides.isna()].groupby(blocks).all()
+    if only_queued.any():
+        added = dict.fromkeys(only_queued.index[only_queued], TRAIN)
+        ledger = ledger.model_copy(update={"blocks": ledger.blocks | added})
+        return _with_blocks(ledger, roofs, labels, split)
 
     # Each survey is balanced too, so that it gets test figures of its own.
     members = pd.get_dummies(

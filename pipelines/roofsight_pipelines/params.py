@@ -34,6 +34,10 @@ def _or_auto(value: Any, validate: Callable[[Any], Any]) -> Any:
         raise ValueError(f"use auto, or a number. {error.errors()[0]['msg']}") from None
 
 
+def _listed(value: Any) -> Any:
+    return value if isinstance(value, list) else [value]
+
+
 Auto = Literal["auto"]
 _OR_AUTO = WrapValidator(_or_auto)
 Name = Annotated[str, Field(max_length=100), AfterValidator(_plain)]
@@ -53,6 +57,7 @@ class Labels(Section):
     targets: list[str]
     id_column: str | None
     classes: dict[str, list[ClassName]] = {}  # noqa: RUF012
+    where: dict[str, Annotated[list[ClassName], BeforeValidator(_listed)]] = {}  # noqa: RUF012
 
     @model_validator(mode="after")
     def _distinct(self) -> Self:
@@ -76,6 +81,7 @@ class Split(Section):
     test_area: str | None
     stratified: float = Field(ge=0, le=0.5)
     max_overlap: Share
+    group: str | None = None
     seed: Seed
 
 
@@ -128,6 +134,14 @@ class Segment(Section):
     )
 
 
+class SpectralSettings(Section):
+    roof_mask: bool = True
+    heights: bool = False
+    tolerance: Share = 0.02
+    max_bands: int | None = Field(default=None, ge=1)
+    angle: float = Field(default=0.3, gt=0, le=1.6)
+
+
 class Calibration(Section):
     accuracy: float = Field(default=0.95, ge=0.5, lt=1)
 
@@ -173,7 +187,7 @@ class Scoring(Section):
 
 class Params(Section):
     name: Name
-    task: Literal["classify", "segment"]
+    task: Literal["classify", "segment", "spectral"]
     preset: Literal["fast", "accurate", "paper"]
     labels: Labels
     relabel: dict[str, dict[ClassName, ClassName | None]]
@@ -184,6 +198,7 @@ class Params(Section):
     tune: Tune
     fusion: Fusion
     segment: Segment = Segment()
+    spectral: SpectralSettings = SpectralSettings()
     calibration: Calibration = Calibration()
     export: Export = Export()
     promotion: Promotion
@@ -197,8 +212,8 @@ class Params(Section):
             raise ValueError(f"relabel names '{target}', which is not in labels.targets")
         if self.task != "segment" and not self.labels.targets:
             raise ValueError("labels.targets needs a column to learn")
-        if self.task == "segment" and len(self.labels.targets) > 1:
-            raise ValueError("a segmenter learns one column at most: see labels.targets")
+        if self.task != "classify" and len(self.labels.targets) > 1:
+            raise ValueError(f"the {self.task} task learns one column at most: see labels.targets")
         if self.task == "segment" and self.labels.targets == [OUTLINES]:
             raise ValueError(f"a segmenter's target cannot be named {OUTLINES}: rename the column")
         return self

@@ -23,7 +23,9 @@ BACKBONES = {
         "accurate": [_CONVNEXT],
         "paper": [FCN, SCRATCH, "vgg11.tv_in1k", "vgg16.tv_in1k"],
     },
+    "spectral": {"fast": [], "accurate": [], "paper": []},
 }
+SPECTRAL_TRIALS = {"fast": 12, "accurate": 60}
 _FUSION_TRIALS = {"fast": 4, "accurate": 12, "paper": None}
 
 
@@ -68,7 +70,7 @@ def member_for(
         "backbone": backbone,
         "targets": params.labels.targets,
         "recipe": "paper" if as_paper else "fast",
-        "epochs": chosen(train.epochs, epochs // 2 if train.start else epochs),
+        "epochs": chosen(train.epochs, epochs),
         "learning_rate": chosen(train.learning_rate, usual_rate(backbone)),
     }
     return Member.model_validate(train.model_dump(exclude={"start"}) | settled | changes)

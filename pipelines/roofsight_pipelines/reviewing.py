@@ -13,7 +13,7 @@ from roofsight_geo.inventory import PROBABILITY, STATUS, UNJUDGED, Status, targe
 from roofsight_geo.labels import respell
 from roofsight_geo.layers import Layer
 from roofsight_geo.matching import first_copies, same_ground
-from roofsight_geo.placement import place_chips
+from roofsight_geo.placement import rows_on
 from roofsight_geo.rasters import Rasters
 from roofsight_metrics.sampling import candidates, diverse, doubt_of
 from roofsight_metrics.splits import TEST, TRAIN, VALIDATION
@@ -39,7 +39,7 @@ def choose_queue(
     """Rows of ``layer``, the most useful first. ``labelled`` are outlines that need no label."""
     frame, footprints = layer.frame, measure_footprints(layer.frame.geometry)
     is_open = np.zeros(len(frame), bool)
-    is_open[place_chips(rasters.main, footprints.shifted(rasters.shift), 1).building] = True
+    is_open[rows_on(rasters.main, footprints, rasters.shift)] = True
     if not is_open.any():
         raise InputError(f"{layer.name} does not overlap the survey's rasters. Check --survey.")
     is_open &= ~_on_the_test_side(footprints, ledger)

@@ -15,7 +15,8 @@ from roofsight_gates.inputs import check_layer, check_placement, check_rasters
 from roofsight_geo.footprints import Footprints, measure_footprints
 from roofsight_geo.layers import Layer
 from roofsight_geo.matching import only, overlaps, same_ground
-from roofsight_geo.placement import place_chips
+from roofsight_geo.parts import POINT_M
+from roofsight_geo.placement import rows_on
 from roofsight_geo.rasters import HEIGHTS, IMAGE, Rasters
 from roofsight_metrics.detection import BUILDING, OUTLINES
 from roofsight_metrics.splits import HOLDOUT, TEST, TRAIN, VALIDATION
@@ -38,6 +39,8 @@ class Selection:
 
 
 def check_survey(rasters: Rasters, layers: Sequence[Layer], params: Params) -> list[Finding]:
+    if (params.task == "spectral") != (rasters.cube is not None):
+        raise InputError("--task spectral learns from a --cube or a library, and no other task can.")
     findings = check_rasters(rasters, params.gate.coarsest_m)
     for layer in layers:
         findings += check_layer(layer)
@@ -53,7 +56,6 @@ def select_buildings(
     ledger: Ledger,
     surveys: Mapping[str, Rasters],
     params: Params,
-    areas: Sequence[tuple[str, Layer]] = (),
 ) -> Selection:
     roofs, labels = annotations.roofs, annotations.relabelled(params)
     roofs = roofs.assign(side=ledger.sides(roofs), block=ledger.blocks_of(roofs))
@@ -72,7 +74,7 @@ def select_buildings(
     # Whatever their survey: a test roof before the storm gives away the same roof after it.
     is_test, view = (roofs.side == TEST).to_numpy(), view_for(params, IMAGE, 64)
     chips = view.frames(footprints)[0].rectangles(view.grow * view.shape(True)[0] / view.size)
-    chips[(roofs.side != TRAIN).to_numpy() | segments] = None  # It learns pixel by pixel.
+    chips[(roofs.side != TRAIN).to_numpy() | (params.task != "classify")] = None  # No chips there.
     shown = overlaps(chips, shapely.make_valid(footprints[is_test & labelled].polygons()))
     leaks = np.isin(np.arange(len(roofs)), shown.left[shown.of_right > params.split.max_overlap])
 
@@ -88,7 +90,7 @@ def select_buildings(
             labels[usable & ~roofs.held_out],
             trains[usable & ~roofs.held_out],
             params.relabel,
-            params.gate.min_per_class,
+            1 if params.task == "spectral" else params.gate.min_per_class,  # One has many pixels.
         )
     if not refused(findings):
         judged = labels if params.labels.targets else labels.assign(**{OUTLINES: BUILDING})
@@ -109,8 +111,8 @@ def select_buildings(
         for name, own in roofs[kept].groupby("survey"):
             dropped = annotations.dropped.outline[annotations.dropped.survey == name]
             unclear = np.concatenate([roofs.geometry[~kept & (roofs.survey == name)], dropped])
-            stated = [layer for owner, layer in areas if owner == name]
-            shares, finding = share_ground(name, own.geometry.to_numpy(), unclear, stated)
+            stated = [area for owner, area in annotations.areas if owner == name]
+            shares, finding = share_ground(name, own, unclear, stated)
             roofs.loc[own.index, GROUND] = shares
             findings.append(finding)
     return Selection(
@@ -124,20 +126,24 @@ def select_buildings(
 def _coverage(roofs: Any, footprints: Footprints, surveys: Mapping[str, Rasters]) -> dict[str, Any]:
     """For each source, the buildings that lie on its rasters."""
     covered = {source: np.zeros(len(roofs), bool) for source in (IMAGE, HEIGHTS)}
-    has_imagery = any(rasters.image for rasters in surveys.values())
+    has_imagery = any(rasters.picture for rasters in surveys.values())
     for name, rasters in surveys.items():
-        if has_imagery and not rasters.image:
+        if has_imagery and not rasters.picture:
             raise InputError(
                 f"Survey '{name}' has no imagery and another has. A model that learns from imagery "
                 "judges only what imagery shows, so give every survey an --image, or none."
             )
         rows = np.flatnonzero(roofs.survey == name)
         for source, mosaic in (
-            (IMAGE, rasters.image),
+            (IMAGE, rasters.picture),
             (HEIGHTS, rasters.heights and rasters.heights.surface),
         ):
             if mosaic:
                 covered[source][
-                    rows[place_chips(mosaic, footprints[rows].shifted(rasters.shift), 1.0).building]
+                    rows[rows_on(mosaic, footprints[rows], rasters.shift)]
                 ] = True
+        if rasters.cube:  # What is much smaller than a pixel is mixed with its surroundings there.
+            area = shapely.area(footprints.outlines[rows])
+            is_point, pixel_m = area < 2 * POINT_M**2, rasters.main.rasters[0].resolution_m()
+            covered[IMAGE][rows] &= is_point | (area >= pixel_m**2 / 2)
     return covered

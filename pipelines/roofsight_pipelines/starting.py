@@ -11,7 +11,7 @@ from roofsight_core.progress import note
 from roofsight_pipelines import project as files
 from roofsight_pipelines.project import Project
 from roofsight_pipelines.template import params_text
-from roofsight_pipelines.tracking import network_files, project_store
+from roofsight_pipelines.tracking import project_store
 from roofsight_pipelines.versioning import track
 from roofsight_registry.runs import fetch_artifacts
 from roofsight_registry.versions import CHAMPION, fetch_bundle, find_version
@@ -20,15 +20,14 @@ from roofsight_serving.bundle import is_bundle, open_bundle
 
 def start_from_champion(project: Project) -> None:
     """DVC tracks the copy and params.yaml names it, so that the training can be repeated."""
+    if project.params.task == "spectral":
+        raise InputError("A spectral classifier is always fitted afresh. Leave out --from-champion.")
     with project_store(project) as store:
         version = find_version(store, project.params.name, CHAMPION)
         digest = fetch_bundle(store, version).manifest.hash
-        name, own = f"{files.START}/{version.number}-{digest[:12]}", project / files.BUNDLE
+        name = f"{files.START}/{version.number}-{digest[:12]}"
         with atomic_folder(project / name) as folder:
-            if is_bundle(own) and open_bundle(own).manifest.hash == digest:
-                for file in network_files(project):
-                    shutil.copyfile(file, folder / file.name)
-            elif not fetch_artifacts(store, version.run, "networks", folder):
+            if not fetch_artifacts(store, version.run, "networks", folder):
                 raise InputError(
                     f"The registry holds no networks of version {version.number}, only its bundle. "
                     "Train without --from-champion."

@@ -24,7 +24,7 @@ from roofsight_serving.engine import Execution, Local
 from roofsight_serving.fitting import rasters_for, whites_for
 from roofsight_serving.found import as_inventory
 from roofsight_serving.manifest import Manifest
-from roofsight_serving.roofs import RoofJob, score_footprints
+from roofsight_serving.roofs import roof_job, score_footprints
 from roofsight_serving.runtime import Network
 
 _WHERE = ["survey", "side", "block", "geometry"]
@@ -36,7 +36,7 @@ def predict_buildings(
     """The inventory's columns for ``roofs``, each scored on the imagery of its own survey."""
     parts = []
     for rows, rasters in _by_survey(project, manifest, roofs, heights):
-        job = RoofJob(rasters, manifest.inputs.views, whites_for(manifest.inputs, rasters))
+        job = roof_job(manifest, rasters)
         footprints = measure_footprints(rows.geometry)
         columns = score_footprints(manifest, job, footprints, _strictly(network))
         parts.append(pd.DataFrame(columns).set_axis(rows.index))

@@ -16,6 +16,7 @@ from roofsight_core.errors import GateError
 from roofsight_core.files import atomic_folder, write_json
 from roofsight_core.progress import progress_bar
 from roofsight_core.threads import ahead
+from roofsight_geo.burning import Stencil
 from roofsight_geo.ground_grid import GroundGrid, grid_over
 from roofsight_geo.reading import Reader, input_shapes
 from roofsight_geo.views import View
@@ -26,7 +27,7 @@ from roofsight_models.segment.network import SegmentNetwork
 from roofsight_models.segment.tiles import TESTING, TRAINING, VALIDATING, Tiles
 from roofsight_models.segment.training import Ground
 from roofsight_models.weights import load_module
-from roofsight_pipelines.learning import Imagery, Labelled, load_array
+from roofsight_pipelines.learning import Imagery, Labelled, array_folder, load_array
 from roofsight_pipelines.plan import read_plan
 from roofsight_pipelines.project import NETWORKS, Project
 from roofsight_pipelines.surveys import open_survey, read_catalogue
@@ -62,8 +63,7 @@ def write_tiles(project: Project, roofs: Any, tiling: Tiling, out: Path) -> None
         outlines = grid.from_lonlat(own.geometry.to_numpy())
         ground = grid.from_lonlat(shapely.from_wkb(own[GROUND].to_numpy()))
         sides = own.side.map(_SIDES).to_numpy(int)
-        served = [(ground, sides), (outlines, sides)]
-        layers = {_SIDE: _Layer(served), _BUILDING: _Layer([(outlines, rows + 1)])}
+        layers = {_SIDE: Stencil((ground, sides), (outlines, sides)), _BUILDING: Stencil((outlines, rows + 1))}
         corners = grid.tiles_over(outlines if tiling.as_paper else ground, stride) * stride
         reader = Reader(rasters, imagery.whites(rasters.main, surveys[name]))
         jobs.append((reader, partial(_tile, reader, grid, tiling, layers), corners - tiling.margin))
@@ -73,11 +73,7 @@ def write_tiles(project: Project, roofs: Any, tiling: Tiling, out: Path) -> None
         _BUILDING: ((size,) * 2, "i4"),
     }
     count, done = sum(len(corners) for *_, corners in jobs), 0
-    with atomic_folder(out) as folder, progress_bar("Cutting", count, "tiles") as bar:
-        arrays = {
-            name: np.lib.format.open_memmap(folder / f"{name}.npy", "w+", dtype, (count, *shape))
-            for name, (shape, dtype) in shapes.items()
-        }
+    with array_folder(out, count, shapes) as (folder, arrays), progress_bar("Cutting", count, "tiles") as bar:
         for reader, cut, corners in jobs:
             with closing(reader):
                 for tile in ahead(cut, corners.tolist()):
@@ -85,8 +81,6 @@ def write_tiles(project: Project, roofs: Any, tiling: Tiling, out: Path) -> None
                         arrays[name][done] = tile[name]
                     done += 1
                     bar.update()
-        while arrays:  # Windows cannot rename a folder while a file in it is mapped.
-            arrays.popitem()[1].flush()
         write_json(folder / "facts.json", asdict(imagery))
         write_json(folder / "tiling.json", tiling.model_dump())
 
@@ -122,31 +116,15 @@ def load_segmenter(project: Project, number: int, flips: bool = False) -> Segmen
     return network.eval()
 
 
-class _Layer:
-    """Shapes with values, of which a later one covers an earlier."""
-
-    def __init__(self, parts: list[tuple[Any, Any]]) -> None:
-        self._shapes = np.concatenate([shapes for shapes, _ in parts])
-        self._values = np.concatenate([np.broadcast_to(v, len(shapes)) for shapes, v in parts])
-        self._tree = shapely.STRtree(self._shapes)
-
-    def drawn(self, transform: Any, size: int) -> Any:
-        near = np.sort(
-            self._tree.query(shapely.box(*transform @ (0, size), *transform @ (size, 0)))
-        )
-        if not len(near):
-            return np.zeros((size, size), np.int32)
-        pairs = zip(self._shapes[near], self._values[near].tolist(), strict=True)
-        return rasterize(pairs, (size, size), transform=transform, dtype="int32")
-
-
 def _tile(
     reader: Reader,
     grid: GroundGrid,
     tiling: Tiling,
-    layers: Mapping[str, _Layer],
+    layers: Mapping[str, Stencil],
     corner: list[int],
 ) -> dict[str, Any]:
     inputs, seen = cut_window(reader, grid, tiling.views, *corner)
-    transform = grid.transform(*corner)
-    return inputs | {name: each.drawn(transform, len(seen)) * seen for name, each in layers.items()}
+    for name, stencil in layers.items():
+        drawn = stencil.drawn(grid.transform(*corner), (len(seen),) * 2, 0)
+        inputs[name] = seen * (0 if drawn is None else drawn)
+    return inputs

@@ -79,7 +79,7 @@ def lineage_tags(project: Project) -> dict[str, str]:
     return tags | {UNCOMMITTED: str(changed).lower()} | ({COMMIT: commit} if commit else {})
 
 
-def network_files(project: Project) -> list[Path]:
+def _network_files(project: Project) -> list[Path]:
     """The plan, and those of its trained networks that are in the bundle."""
     folder = project / files.NETWORKS
     used = read_document(project / files.FUSION / "facts.json").get("used")
@@ -130,7 +130,7 @@ def record_run(project: Project, store: Store) -> str:
         files={
             "": [project / files.CARD, project / files.GATE_PAGE],
             "pictures": sorted((project / files.PICTURES).iterdir()),
-            "networks": network_files(project),
+            "networks": _network_files(project),
             "project": [
                 *(
                     project / name

@@ -2,6 +2,7 @@
 
 import itertools
 import threading
+import time
 import uuid
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -63,6 +64,13 @@ class Cluster:
                 running.add(self.client.submit(_work, self.model, shared, (number, shard), key=key))
             if running.is_empty():
                 return
+            alone_since = time.monotonic()
+            while not running.has_ready():
+                time.sleep(0.05)
+                if self.client.nthreads():
+                    alone_since = time.monotonic()
+                elif time.monotonic() - alone_since > _FIRST_WORKER_S:
+                    raise InputError("The cluster has lost all its workers. Start some, and run this again.")
             yield next(running).result()
 
 

@@ -86,15 +86,13 @@ def run_shards(
     ``identity`` is plain data for all that decides the arrays, beside the rasters and the runner.
     """
     store, versions, sizes = None, None, list(map(unit[1], shards))
-    if execution.workplace:
-        if (versions := raster_versions(job.rasters)) is None:
-            note("A server does not tell its rasters' versions, so this job cannot be resumed.")
+    if execution.workplace and (versions := raster_versions(job.rasters)):
         heights = job.rasters.heights
         how = [job.rasters.shift, heights and (heights.above_ground, heights.units), sizes]
-        key = [__version__, identity, execution.runner.arithmetic, how]
-        store = open_shards(
-            execution.workplace, data_digest([key, versions or secrets.token_hex()])
-        )
+        key = [__version__, identity, execution.runner.arithmetic, how, versions]
+        store = open_shards(execution.workplace, data_digest(key))
+    elif execution.workplace:
+        note("A server does not tell its rasters' versions, so this job cannot be resumed.")
     left = []
     for number in range(len(shards)):
         if store and (arrays := store.load(number)) is not None:
@@ -111,5 +109,5 @@ def run_shards(
                 store.commit(number, arrays)
             bar.update(sizes[number])
             yield number, arrays
-    if versions and raster_versions(job.rasters) not in (versions, None):
+    if versions and raster_versions(job.rasters) != versions:
         raise InputError("The rasters changed while they were scored. Run the command again.")

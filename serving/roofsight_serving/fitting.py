@@ -10,6 +10,14 @@ from roofsight_serving.manifest import Inputs
 
 def rasters_for(inputs: Inputs, rasters: Rasters, bands_stated: bool = True) -> Rasters:
     """What a model reads of these rasters, provided that they hold what it needs."""
+    if inputs.bands:
+        if rasters.cube is None:
+            raise InputError("This model judges spectra. Give a hyperspectral image with --cube.")
+        if inputs.bands.height and rasters.heights is None:
+            raise InputError("This model reads heights too. Give --dsm, --ndsm or --points.")
+        rasters.cube.require(inputs.bands.wavelengths)
+        return rasters
+    rasters = replace(rasters, cube=None)
     if inputs.needs == IMAGE and rasters.image is None:
         raise InputError("This model judges imagery. Give it with --image.")
     if inputs.needs == HEIGHTS and rasters.heights is None:

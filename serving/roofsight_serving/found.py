@@ -1,6 +1,7 @@
 """What a segmenter found, as an inventory, as a class raster, or beside known footprints."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -17,11 +18,15 @@ from roofsight_geo.grid import block_names
 from roofsight_geo.ground_grid import moved
 from roofsight_geo.inventory import Status
 from roofsight_geo.matching import overlaps
+from roofsight_geo.burning import Stencil
+from roofsight_geo.reading import cut_chips
+from roofsight_geo.views import View
 from roofsight_metrics.detection import BUILDING
 from roofsight_serving.dwellings import DwellingJob, Found
 
-CONFIRMED, MISSING, NEW = "confirmed", "missing", "new"
+CONFIRMED, MISSING, NEW = "confirmed", Status.MISSING.value, "new"
 _SHARED, _IN_SIGHT = 0.3, 0.9
+_CLOUD_GREY, _CLOUD_SPREAD = 160, 8
 _BLOCK_PX = 2048
 
 
@@ -57,12 +62,13 @@ def beside_footprints(job: DwellingJob, found: Found, frame: Any, known: Footpri
     shown = overlaps(shapes, found.covers)
     in_sight = np.bincount(shown.left, shown.of_left, count) >= _IN_SIGHT
     is_confirmed = np.bincount(pairs.left, pairs.of_left, count) >= _SHARED
+    in_sight[in_sight & ~is_confirmed] = ~_under_cloud(job, known[in_sight & ~is_confirmed])
     is_new = np.bincount(pairs.right, pairs.of_right, len(rows)) < _SHARED
 
     best = pairs.sort_values("of_left", kind="stable").groupby("left").right.last()
     partner = best.reindex(range(count)).where(is_confirmed).fillna(-1).astype(int)
     own = pd.DataFrame(rows.drop(columns="geometry")).reindex(partner).reset_index(drop=True)
-    unjudged = np.where(known.usable, Status.NO_DATA.value, Status.BAD_GEOMETRY.value)
+    unjudged = np.where(in_sight, MISSING, inventory.statuses(known.usable, np.zeros(count)))
     blocks = pd.Index(block_names(known.centre, job.manifest.seen.block_m))
     own[inventory.STATUS] = own[inventory.STATUS].fillna(pd.Series(unjudged))
     own[inventory.PLAN_AREA] = shapely.area(known.outlines).round(2)
@@ -81,14 +87,23 @@ def beside_footprints(job: DwellingJob, found: Found, frame: Any, known: Footpri
     return pd.concat([listed, new], ignore_index=True)
 
 
+def _under_cloud(job: DwellingJob, footprints: Footprints) -> Any:
+    """Bright and featureless: no sign that a building has gone."""
+    result, view = np.zeros(len(footprints), bool), View(layers="rgb", crop="tight", size=16, grow=1.5)
+    rasters = replace(job.rasters, heights=None)
+    for chips in cut_chips(rasters, footprints, [view], job.whites, forgiving=True):
+        grey = chips.inputs[view.name].mean(axis=-1)
+        result[chips.rows] = (grey.min(axis=(1, 2)) > _CLOUD_GREY) & (grey.std(axis=(1, 2)) < _CLOUD_SPREAD)
+    return result
+
+
 def write_classes(job: DwellingJob, found: Found, out: Path) -> Path:
     """The polygons as pixels: 0 is the ground, and the classes count from 1."""
     names = next(iter(job.manifest.classes.values()), [BUILDING])
     values = (
         found.chances.argmax(axis=1) + 1 if job.manifest.classes else np.ones(len(found.scores))
     )
-    shapes = np.concatenate([found.covers, found.outlines])
-    values, tree = np.append(np.zeros(len(found.covers)), values), shapely.STRtree(shapes)
+    stencil = Stencil((found.covers, 0), (found.outlines, values))
     west, south, east, north = np.round(shapely.total_bounds(found.covers) / found.grid.pixel_m)
     left, top, width, height = map(int, (west, -north, east - west, north - south))
 
@@ -97,13 +112,8 @@ def write_classes(job: DwellingJob, found: Found, out: Path) -> Path:
             for x in range(0, width, _BLOCK_PX):
                 rows, columns = min(_BLOCK_PX, height - y), min(_BLOCK_PX, width - x)
                 place = found.grid.transform(left + x, top + y)
-                near = np.sort(tree.query(shapely.box(*place @ (0, rows), *place @ (columns, 0))))
-                if len(near):
-                    pairs = zip(shapes[near], values[near].tolist(), strict=True)
-                    drawn = rasterize(
-                        pairs, (rows, columns), NO_DATA, transform=place, dtype="uint8"
-                    )
-                    yield x, y, drawn[None]
+                if (drawn := stencil.drawn(place, (rows, columns), NO_DATA)) is not None:
+                    yield x, y, drawn[None].astype(np.uint8)
 
     size = {"width": width, "height": height}
     place = {"crs": found.grid.crs, "transform": found.grid.transform(left, top), **size}

@@ -10,7 +10,9 @@ from roofsight_core.digests import data_digest
 from roofsight_core.documents import Strict
 from roofsight_geo.instances import Separation
 from roofsight_geo.inventory import CONFIDENCE
-from roofsight_geo.rasters import HEIGHTS, IMAGE
+from roofsight_geo.rasters import CUBE, HEIGHTS, IMAGE
+from roofsight_geo.reading import input_shapes
+from roofsight_geo.spectra import SPECTRA, Bands
 from roofsight_geo.views import View
 from roofsight_metrics.calibration import Promise
 from roofsight_metrics.detection import BUILDING, OUTLINES
@@ -18,7 +20,7 @@ from roofsight_metrics.detection import BUILDING, OUTLINES
 FLOAT32, FLOAT16, INT8 = "float32", "float16", "int8"
 PROBABILITIES, NOVELTY = "probabilities", "novelty"
 """A graph's outputs. Novelty above 1 is unlike the training data."""
-_GRAPH_NAMES = {"classify": "classifier", "segment": "segmenter"}
+_GRAPH_NAMES = {"classify": "classifier", "segment": "segmenter", "spectral": "spectral"}
 
 
 class Graph(Strict):
@@ -31,21 +33,32 @@ class Graph(Strict):
 class Inputs(Strict):
     """How rasters become the graph's inputs, which are named after the views."""
 
-    views: list[View] = Field(min_length=1)
+    views: list[View]
     white_levels: dict[str, float]
     """By data type, the value that was white in training imagery of more than 8 bits."""
     stated_bands: dict[int, list[int]]
     """By the number of bands in a file, the colour bands that the user named in training."""
     coarsest_m: float = Field(gt=0)
     """Of the imagery."""
+    bands: Bands | None = None
+    """For a spectral model, in place of views."""
+
+    @property
+    def shapes(self) -> dict[str, tuple[tuple[int, ...], Any]]:
+        """Each of the graph's inputs for one building, window or pixel, with its data type."""
+        return {SPECTRA: ((self.bands.width,), np.float32)} if self.bands else input_shapes(self.views)
 
     @property
     def needs(self) -> str:
         """The source without which nothing can be judged. Heights beside imagery are optional."""
+        if self.bands:
+            return CUBE
         return IMAGE if any(view.source == IMAGE for view in self.views) else HEIGHTS
 
     @property
     def reads_heights(self) -> bool:
+        if self.bands:
+            return self.bands.roof_mask or self.bands.height
         return any(view.source == HEIGHTS for view in self.views)
 
 
@@ -75,7 +88,7 @@ class Manifest(Strict):
     format: Literal[1, 2] = 2
     name: str
     hash: str = ""
-    task: Literal["classify", "segment"]
+    task: Literal["classify", "segment", "spectral"]
     graphs: dict[str, Annotated[dict[str, Graph], Field(min_length=1)]]
     """By name, then by precision."""
     inputs: Inputs
@@ -87,12 +100,16 @@ class Manifest(Strict):
     looks: dict[str, tuple[float, float]] = Field(default_factory=dict)
     """The median and spread of the training chips' brightness, contrast and the like."""
     dwellings: Dwellings | None = None
+    leaves_unclassified: bool = False
+    """An unfamiliar pixel gets no class in a raster, as a spectral angle mapper has it."""
     metrics: dict[str, Any] = Field(default_factory=dict)
     lineage: dict[str, Any] = Field(default_factory=dict)
 
     @model_validator(mode="after")
     def _fits_its_task(self) -> Self:
-        if (self.task == "segment") != (self.dwellings is not None) or not self.judged:
+        parts = {"segment": self.dwellings, "spectral": self.inputs.bands}
+        is_mixed = any((self.task == task) != (part is not None) for task, part in parts.items())
+        if is_mixed or not self.judged or not self.inputs.shapes:
             raise ValueError(f"it lacks what a model to {self.task} needs")
         return self
 

@@ -21,9 +21,11 @@ from roofsight_geo.grid import block_names
 from roofsight_geo.rasters import Rasters
 from roofsight_geo.reading import HAS_HEIGHTS, Chips, Reader, cheapest_order
 from roofsight_geo.roof_form import MEASURES
+from roofsight_geo.spectra import SPECTRA, Bands, SpectraReader
 from roofsight_geo.views import View
 from roofsight_serving.damage import DAMAGED, Damage
 from roofsight_serving.engine import Execution, Piece, run_shards
+from roofsight_serving.fitting import whites_for
 from roofsight_serving.manifest import NOVELTY, PROBABILITIES, Manifest
 from roofsight_serving.runtime import Arrays, Network
 
@@ -38,10 +40,16 @@ class RoofJob:
     rasters: Rasters
     views: Sequence[View] = ()
     whites: Sequence[float] = ()
+    bands: Bands | None = None
+    """With these, a roof is judged by the mean answer for its pixels in a cube."""
     forgiving: bool = True
 
     @contextmanager
     def open(self, network: Network | None) -> Iterator[Callable[[Footprints], list[Piece]]]:
+        if self.bands and network:
+            with closing(SpectraReader(self.rasters, self.bands, self.forgiving)) as spectra:
+                yield partial(_by_pixels, spectra, network)
+            return
         batch = network.batch if network else 1
         size = max(_LEAST_IN_PIECE // batch, 1) * batch
 
@@ -73,13 +81,40 @@ class RoofJob:
         return arrays
 
 
+def roof_job(manifest: Manifest, rasters: Rasters) -> RoofJob:
+    inputs = manifest.inputs
+    return RoofJob(rasters, inputs.views, whites_for(inputs, rasters), inputs.bands)
+
+
+def _by_pixels(reader: SpectraReader, network: Network, shard: Footprints) -> list[Piece]:
+    pixels_of = reader.under(shard)
+
+    def piece(rows: Ints) -> Arrays:
+        roofs = [pixels_of(row) for row in rows]
+        counts = np.array([len(roof.features) for roof in roofs])
+        # A footprint that the mask takes whole shows no roof to judge.
+        seen = np.where(counts > 0, [roof.seen for roof in roofs], 0)
+        judged = seen >= LEAST_SEEN
+        arrays = {SEEN: seen, _RASTER: np.where(judged, [roof.raster for roof in roofs], -1)}
+        answers = network({SPECTRA: np.concatenate([roof.features for roof in roofs])})
+        answers[NOVELTY] = 2.0 * (answers[NOVELTY] > 1)  # Its mean passes 1 where most pixels do.
+        for name, values in answers.items():
+            arrays[name] = np.full((len(rows), *values.shape[1:]), np.nan, np.float32)
+            for index, own in enumerate(np.split(values, counts.cumsum()[:-1])):
+                arrays[name][index] = own.mean(axis=0) if judged[index] else np.nan
+        return arrays | {DAMAGED: reader.damage_under(shard[rows])}
+
+    rows = np.arange(len(shard))
+    return [partial(piece, rows[each]) for each in slices(len(rows), 2 * _LEAST_IN_PIECE)]
+
+
 def survey(job: RoofJob, footprints: Footprints, model: str, execution: Execution) -> Arrays:
     """The job's arrays, with a row for each footprint. Those off the rasters hold -1 or NaN."""
     job = replace(job, forgiving=execution.most_damage is not None)
     order, count = cheapest_order(job.rasters, footprints), len(footprints)
     shards = [order[rows] for rows in slices(len(order), execution.shard_size or SHARD_BUILDINGS)]
     damage = Damage(job.rasters, len(order), "building", execution.most_damage)
-    identity = [model, job.whites, _digest(footprints) if execution.workplace else ""]
+    identity = [model, job.whites, job.rasters.cube and job.rasters.cube.whites, _digest(footprints) if execution.workplace else ""]
     whole: Arrays = {SEEN: np.zeros(count), _RASTER: np.full(count, -1)}
     unit = ("buildings", len)
     with closing(
@@ -108,7 +143,7 @@ def score_footprints(
     chances = found.get(PROBABILITIES, np.full((count, width), np.nan))
     columns = inventory.prediction_columns(manifest.classes, chances)
     lacks_heights = (found.get(HAS_HEIGHTS, 1) == 0) & (found[SEEN] >= LEAST_SEEN)
-    if job.rasters.heights and lacks_heights.any():
+    if job.rasters.heights and np.any(lacks_heights):
         note(
             f"Imagery alone judged {counted(int(lacks_heights.sum()), 'building')} without heights."
         )
@@ -138,7 +173,7 @@ def _described(
     measures = found.get(_MEASURES, np.full((len(footprints), len(MEASURES)), np.nan))
     columns = dict(zip(MEASURES, measures.clip(0).round(2).T, strict=True))
     status = inventory.statuses(footprints.usable, found[SEEN], uncertain, unfamiliar)
-    return (columns if rasters.heights else {}) | {
+    return (columns if rasters.heights and not rasters.cube else {}) | {
         inventory.STATUS: status,
         inventory.SOURCE: pd.array([*rasters.names, None], dtype="string")[found[_RASTER]],
     }

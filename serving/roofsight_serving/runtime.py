@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from roofsight_core.errors import InputError
 from roofsight_core.progress import note
 from roofsight_core.threads import ahead, slices
+from roofsight_geo.spectra import SPECTRA
 from roofsight_serving.bundle import Bundle
 from roofsight_serving.devices import CPU, CUDA, NoCuda, choose_device
 from roofsight_serving.manifest import FLOAT16, FLOAT32, INT8, PROBABILITIES, Manifest
@@ -21,7 +22,7 @@ Arrays = dict[str, NDArray[Any]]
 _FASTER = {CPU: INT8, CUDA: FLOAT16}
 _BATCH_PIXELS = {CPU: 16 * 64**2, CUDA: 256 * 224**2}
 _MOST_IN_BATCH = {CPU: 16, CUDA: 256}
-_RUNS_ON_A_GPU = 3
+_RUNS_ON_A_GPU, _PIXELS_FOR_A_CHIP = 3, 16
 
 
 class Network:
@@ -35,6 +36,8 @@ class Network:
         self._outputs = {each.name: each.shape[1:] for each in self._session.get_outputs()}
         pixels = max((e.shape[1] * e.shape[2] for e in inputs if len(e.shape) == 4), default=1)
         self.batch = int(np.clip(_BATCH_PIXELS[device] // pixels, 1, _MOST_IN_BATCH[device]))
+        if SPECTRA in self._inputs:
+            self.batch *= _PIXELS_FOR_A_CHIP
         if len(self._outputs[PROBABILITIES]) > 1:  # A window of ground is work enough by itself.
             self.batch = 1
         # A few runs at once overlap their copies with each other's work. More only take memory.
@@ -77,7 +80,7 @@ def proven_network(
     """The network, if it answers here as it did where it was made."""
     try:
         network = Network(graph, device, precision, gpu)
-        answers = answers_of(network(self_test_inputs(manifest.inputs.views)))
+        answers = answers_of(network(self_test_inputs(manifest.inputs)))
     except NoCuda:
         raise
     except Exception:  # ONNX Runtime's errors share no base class.

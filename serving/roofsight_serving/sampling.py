@@ -12,7 +12,7 @@ from roofsight_gates.findings import Finding, enforce, refused
 from roofsight_geo.cutter import MOSTLY_SEEN
 from roofsight_geo.footprints import Footprints
 from roofsight_geo.looks import looks_of
-from roofsight_geo.placement import place_chips
+from roofsight_geo.placement import rows_on
 from roofsight_geo.rasters import IMAGE, Rasters
 from roofsight_geo.reading import cut_chips
 from roofsight_serving.manifest import NOVELTY, Manifest
@@ -35,8 +35,10 @@ def has_drifted(findings: list[Finding], accepted: bool) -> bool:
 def check_roofs(
     manifest: Manifest, job: RoofJob, footprints: Footprints, network: Network
 ) -> list[Finding]:
+    if job.bands:  # Few bands tell too little to stop a job. Its rows are still marked.
+        return []
     rasters, parts = job.rasters, []
-    placed = np.unique(place_chips(rasters.main, footprints.shifted(rasters.shift), 1).building)
+    placed = rows_on(rasters.main, footprints, rasters.shift)
     drawn = np.random.default_rng(0).permutation(placed)[: 8 * _SAMPLED]
     # Rasters have empty corners, so more are drawn until enough lie on pixels.
     for rows in np.split(drawn, np.arange(_SAMPLED, len(drawn), _SAMPLED)):

@@ -8,16 +8,20 @@ from numpy.typing import NDArray
 
 from roofsight_geo.reading import input_shapes
 from roofsight_geo.views import View
-from roofsight_serving.manifest import NOVELTY, PROBABILITIES
+from roofsight_serving.manifest import NOVELTY, PROBABILITIES, Inputs
+from roofsight_geo.spectra import SPECTRA
 
 _EXACT, _ROUNDED = 0.02, 0.08
 
 
-def self_test_inputs(views: Sequence[View]) -> dict[str, NDArray[Any]]:
+def self_test_inputs(spec: Inputs) -> dict[str, NDArray[Any]]:
     """Checks with grain. ``RandomState`` gives the same numbers in every NumPy."""
     random, inputs = np.random.RandomState(0), {}
-    for name, (shape, dtype) in input_shapes(views).items():
-        if len(shape) == 3:
+    for name, (shape, dtype) in spec.shapes.items():
+        if name == SPECTRA:  # Dull and smooth, as real ones are.
+            drift = random.normal(0, 0.03 / shape[0] ** 0.5, (4, *shape)).cumsum(axis=1)
+            inputs[name] = (random.uniform(0.1, 0.3, (4, 1)) + drift).astype(dtype)
+        elif len(shape) == 3:
             square = np.arange(shape[0]) * 4 // shape[0]
             checks = random.randint(0, 224, (4, 4, 4, shape[2]), np.int32)[:, square][:, :, square]
             values = checks + random.randint(0, 32, checks.shape, np.int32)

@@ -90,6 +90,8 @@ def test_day_one_from_footprints_through_the_page_to_a_batch(island, truth, sett
     assert list(labels.review_note[:4].fillna("")) == ["", "", "can't tell", ""]
     assert list(labels.building.astype(int)) == list(queue.building)
     assert sum(roofsight.add(project, labels=saved).sides.values()) == 3
+    again = roofsight.review(project=project, count=900, suspects=False)
+    assert len(again) > 800 and not queue.building[[0, 1, 2, 4]].isin(again.building).any()
 
 
 def test_a_random_sample_by_zone_corrects_the_totals(trained, inventory, truth):
@@ -120,15 +122,17 @@ def test_a_crowd_of_like_roofs_does_not_fill_the_queue():
 def test_an_inventory_of_other_imagery_is_not_shown_on_the_projects(trained, inventory):
     with pytest.raises(roofsight.InputError, match="--image for a new one"):
         roofsight.review(inventory.assign(roof_source="after.tif"), project=trained, count=5)
+    with pytest.raises(roofsight.InputError, match="--image for a new one"):  # Of the same name.
+        roofsight.review(inventory.set_geometry(inventory.translate(9, 0)), project=trained, count=5)
 
 
 def test_a_new_survey_is_trained_from_the_champion(project, island, truth, tmp_path):
     image = shutil.copy(island.image, tmp_path / "after.tif")
     roofsight.add(project, survey="after", image=image, footprints=island.footprints)
     queue = roofsight.review(project=project, count=40)
-    roofsight.add(project, survey="after", labels=queue.assign(cover=truth.cover))
+    roofsight.add(project, labels=queue.assign(cover=truth.cover))
+    assert "survey: after" in (project / "surveys.yaml").read_text()
     champion = load_file(project / "work/networks/0.safetensors")
-    shutil.rmtree(project / "bundle")  # So the networks must come from the registry.
     set_params(project, {"train.epochs": 1, "train.learning_rate": 1e-5, "export.precisions": []})
     trained = roofsight.train(project, from_champion=True)
     assert trained.scores["cover"].macro_f1.value > 0.8

@@ -10,7 +10,7 @@ from rasterio.features import rasterize
 
 from roofsight_geo.views import View
 from roofsight_serving.bundle import write_manifest
-from roofsight_serving.manifest import Manifest
+from roofsight_serving.manifest import Inputs, Manifest
 from roofsight_serving.runtime import Network
 from roofsight_serving.self_test import answers_of, self_test_inputs
 from tests.scenes import PIXEL, TRANSFORM, box, layer
@@ -37,15 +37,16 @@ def write_bundle(folder):
     (folder / "graphs").mkdir()
     (folder / file["file"]).write_bytes(graph)
     separation = {"building": 0.5, "interior": 0.5, "rim_px": 2, "least_px": 40}
+    inputs = Inputs(views=[view], white_levels={}, stated_bands={}, coarsest_m=1)
     manifest = Manifest(
         name="paint",
         task="segment",
         graphs={"segmenter": {"float32": file}},
-        inputs={"views": [view], "white_levels": {}, "stated_bands": {}, "coarsest_m": 1},
+        inputs=inputs,
         targets=[{"name": "cover", "classes": ["tile", "tin"]}],
         dwellings={"pixel_m": PIXEL, "separation": separation, "sharpness": 1},
         seen={"block_m": 50, "blocks": []},
-        self_test=answers_of(Network(graph, "cpu")(self_test_inputs([view]))),
+        self_test=answers_of(Network(graph, "cpu")(self_test_inputs(inputs))),
     )
     write_manifest(manifest, folder / "manifest.json")
     return folder

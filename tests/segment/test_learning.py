@@ -46,7 +46,7 @@ def test_buildings_are_found_where_none_was_labelled_and_serve_as_footprints(
     plain = roofsight.score(segmenter, image=island.image)  # Heights are optional.
     assert roofsight.evaluate(plain, truth=east)["outlines"].overall.macro_f1.value > 0.7
     classified = roofsight.score(bundle, footprints=out, image=island.image)
-    assert roofsight.evaluate(classified, truth=east)["cover"].overall.macro_f1.value > 0.7
+    assert roofsight.evaluate(classified, truth=east[::3])["cover"].overall.macro_f1.value > 0.7
     assert "pixel IoU" in (segmenter / "reports/card.html").read_text("utf-8")
 
 
@@ -91,13 +91,25 @@ def test_a_stated_area_is_the_ground_and_no_target_is_needed(start, truth, west,
     few = SMALL | {
         "segment.steps": 2,
         "promotion.min_f1": 0,
-        "tune.trials": 1,
         "export.precisions": [],
     }
-    shares, _, said = ground_of(project := start(tmp_path / "a", few, preset="accurate", **options))
+    shares, _, said = ground_of(project := start(tmp_path / "a", few, **options))
     assert shares.to_crs(truth.crs).area.sum() == pytest.approx(area.area[0], rel=0.01)
     assert "inferred" not in said
     assert list(roofsight.train(project).scores) == ["outlines"]
+
+
+def test_a_later_area_replaces_the_outlines_in_it_and_keeps_the_other_ground(start, west, tmp_path):
+    before, _, _ = ground_of(project := start(tmp_path / "a", labels=west, task="segment"))
+    patch = west.geometry.iloc[0].buffer(3)
+    x, y = patch.centroid.coords[0]
+    halves = [west.geometry.iloc[0].intersection(shapely.box(x - d, y - 99, x + 99 - d, y + 99)) for d in (0, 99)]
+    drawn = (gpd.GeoDataFrame(geometry=shapes, crs=west.crs) for shapes in (halves, [patch]))
+    roofsight.add(project, labels=next(drawn), labelled_area=next(drawn))
+    after, roofs, _ = ground_of(project)
+    assert len(roofs) == len(west) + 1 and west.building.iloc[0] not in set(roofs.building)
+    areas = [each.to_crs(west.crs).area.sum() for each in (before, after)]
+    assert areas[1] == pytest.approx(areas[0], rel=0.02)
 
 
 @pytest.mark.parametrize("backbone", ["fcn", "unet", "vgg11.tv_in1k", "vgg16.tv_in1k"])

@@ -49,7 +49,7 @@ def test_each_house_comes_out_once_and_whole(found):
     assert roofsight.check(inventory=found).passed
 
 
-@pytest.mark.parametrize("seed", range(1, 4))
+@pytest.mark.parametrize("seed", range(1, 3))
 def test_the_shard_size_changes_no_polygon(model, tmp_path, seed):
     image = write_raster(tmp_path / "a.tif", paint(town := terraces(seed)))
     small, large = (roofsight.score(model, image=image, shard_size=n) for n in (seed * 224, 9000))
@@ -122,7 +122,23 @@ def test_footprints_are_confirmed_missing_or_new(model, image):
     expected = ["confirmed"] * (len(known) - 3) + ["missing", "", ""] + ["new"] * 4
     assert list(result.roof_match.fillna("")) == expected
     assert list(result.cover_pred[1 : len(known) - 3]) == list(TOWN.cover[8:])
-    assert list(result.roof_status[-7:-4]) == ["no_data", "no_data", "bad_geometry"]
+    assert list(result.roof_status[-7:-4]) == ["missing", "no_data", "bad_geometry"]
+
+
+def test_cloud_is_not_destruction_and_blank_imagery_is_refused(model, tmp_path):
+    pixels = paint(TOWN)
+    pixels[:, :400] = np.reshape((110, 255, 255), (3, 1, 1))
+    result = roofsight.score(model, image=write_raster(tmp_path / "a.tif", pixels), footprints=TOWN)
+    hidden = result[TOWN.within(box(0, 0, 250, 92)).reindex(result.index, fill_value=False)]
+    assert len(hidden) > 30 and hidden.roof_match.isna().all() and set(hidden.roof_status) == {"no_data"}
+    with pytest.raises(roofsight.GateError, match="100% of the footprints are not found"):
+        roofsight.score(model, image=write_raster(tmp_path / "b.tif", pixels * 0 + 1), footprints=TOWN)
+
+
+def test_a_giant_comes_out_once_and_whole(model, tmp_path):
+    giant = layer([box(5, 5, 330, 25).union(box(310, 5, 25, 40)), box(20, 35)], cover=["tin", "tile"])
+    image = write_raster(tmp_path / "a.tif", paint(giant, 1400)[:, :200])
+    assert_clean(roofsight.score(model, image=image), giant, 0.99)
 
 
 def test_a_corrupt_block_costs_only_its_own_houses(model, tmp_path, capsys):

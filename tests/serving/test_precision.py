@@ -26,7 +26,7 @@ def test_int8_is_used_and_answers_as_float32_does(bundle, island, inventory):
 
 def test_float16_answers_as_float32_does(bundle):
     opened = open_bundle(bundle)
-    inputs = self_test_inputs(opened.manifest.inputs.views)
+    inputs = self_test_inputs(opened.manifest.inputs)
     half, exact = (
         Network(opened.graph("classifier", p), "cpu")(inputs) for p in ("float16", "float32")
     )

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from roofsight.cli import inventories, projects, scoring, versions
+from roofsight.cli import inventories, projects, reviewing, scoring, versions
 from roofsight_core.errors import GateError, RoofsightError
 from roofsight_core.version import __version__
 
@@ -33,6 +33,7 @@ for _command in (
     scoring.score,
     scoring.heights,
     scoring.evaluate,
+    reviewing.review,
     inventories.totals,
     inventories.risk,
     inventories.profile,

@@ -22,7 +22,7 @@ LabelledArea = Annotated[
     str | None,
     Option(metavar="FILE", help="For a segmenter: the ground on which every building is drawn."),
 ]
-Task = Annotated[str, Option(metavar="classify|segment", help="segment finds the buildings too.")]
+Task = Annotated[str, Option(metavar="classify|segment|spectral", help="Judge footprints, find them, or read cubes.")]
 AssumeCrs = Annotated[str | None, Option(metavar="CRS", help="The CRS of inputs that have none.")]
 TrackRasters = Annotated[bool, Option("--track-rasters", help="Copy the rasters into DVC.")]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace an existing output.")]
@@ -42,6 +42,7 @@ _RASTERS = {
     "dtm": _paths("Terrain heights; without them the ground is estimated."),
     "ndsm": _paths("Heights above the ground."),
     "points": _paths("LAS or LAZ point clouds."),
+    "cube": _paths("A hyperspectral image: ENVI (its header or its data) or GeoTIFF."),
     "assume_crs": AssumeCrs,
     "shift": Annotated[
         str | None, Option(metavar="DX,DY", help="Move footprints east and north, in metres.")

@@ -113,7 +113,7 @@ def train(
     project: options.Project = ".",
     from_champion: Annotated[
         bool,
-        Option("--from-champion", help="Start from the champion's networks, in half the time."),
+        Option("--from-champion", help="Start from the champion's networks."),
     ] = False,
 ) -> None:
     """Rerun the stages that are out of date, and register the model."""

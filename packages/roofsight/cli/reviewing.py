@@ -43,7 +43,8 @@ def review(
         **rasters,
     )
     found = chosen.attrs
-    print(f"Chose {len(chosen):,} buildings. Label them on the page {found['page']},")
+    shown = f", as survey '{found['survey']}' shows them" if found["survey"] else ""
+    print(f"Chose {len(chosen):,} buildings{shown}. Label them on the page {found['page']},")
     print(f"or in QGIS in {found['path']}.")
     if "suspects" in found:
         print(f"{found['suspected']:,} labels look wrong. They come first in {found['suspects']}.")

@@ -64,7 +64,7 @@ def check(
 def score(
     model: options.Model,
     out: Annotated[
-        str, Option(metavar="FILE", help="The inventory: .gpkg, .parquet, .geojson, .fgb or .csv.")
+        str, Option(metavar="FILE", help="The inventory: .gpkg, .parquet, .geojson, .fgb or .csv; for a cube, .tif.")
     ],
     footprints: Annotated[
         str | None, Option(metavar="FILE", help="Building polygons. A segmenter needs none.")
@@ -139,6 +139,9 @@ def heights(
 
 def _report(inventory: Any) -> None:
     how = f" ({inventory.attrs['arithmetic']})" if "arithmetic" in inventory.attrs else ""
+    if "roof_status" not in inventory:
+        print(f"Wrote {inventory.attrs['path']}{how}.\n{inventory.to_string(index=False)}")
+        return
     print(f"Wrote {inventory.attrs['path']}{how}: {_tally(inventory['roof_status'])}.")
     if "roof_match" in inventory:
         print(f"Against the footprints: {_tally(inventory['roof_match'].fillna('not seen'))}.")

@@ -18,6 +18,7 @@ from roofsight_metrics.calibration import calibration_error
 from roofsight_metrics.scores import NOTHING, Scores
 from roofsight_metrics.splits import HOLDOUT, RANDOM, TEST
 from roofsight_pipelines import project as files
+from roofsight_pipelines.band_tables import draw_bands
 from roofsight_pipelines.project import Project
 from roofsight_pipelines.surveys import open_survey, read_catalogue
 from roofsight_pipelines.testing import answer_buildings, score_answers
@@ -66,7 +67,7 @@ def run(project: Project) -> None:
         k: v
         for k, v in project.params.recipe().items()
         if k.startswith(
-            ("preset", "chips.", "train.", "tune.", "fusion.", "segment.", "calibration.")
+            ("preset", "chips.", "train.", "tune.", "fusion.", "segment.", "spectral.", "calibration.")
         )
     }
     classed = answers[(answers.label != NOTHING) & answers.confidence.notna()]
@@ -93,7 +94,10 @@ def run(project: Project) -> None:
 
     pictures = project / files.PICTURES
     plot_confusion(scores, pictures / "confusion.png")
-    plot_curves(pd.read_csv(project / files.CURVES), pictures / "curves.png")
+    if manifest.inputs.bands:
+        draw_bands(project, pictures / "curves.png")
+    else:
+        plot_curves(pd.read_csv(project / files.CURVES), pictures / "curves.png")
     thresholds = {each.name: each.promise for each in manifest.targets}
     (pictures / "calibration.png").unlink(missing_ok=True)
     if len(classed):

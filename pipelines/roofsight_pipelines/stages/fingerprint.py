@@ -24,17 +24,17 @@ from roofsight_pipelines.surveys import open_survey, read_catalogue
 # The rooms, and the modules of this room, that each stage's result depends on.
 _CODE = {
     "gate": ("geo gates report", "annotations buildings grounds ledger selection tables presets"),
-    "tune": ("geo models metrics", "learning plan presets searching tables tiling"),
-    "chips": ("geo", "learning tiling"),
-    "train": ("geo models metrics", "learning plan tables teaching tiling"),
-    "fuse": ("geo models metrics", "learning presets tables tiling"),
-    "export": ("geo models serving", "exporting learning plan tiling"),
+    "tune": ("geo models metrics", "learning plan presets searching tables pixel_table tiling"),
+    "chips": ("geo", "learning pixel_table tiling"),
+    "train": ("geo models metrics", "learning plan tables teaching pixel_table tiling"),
+    "fuse": ("geo models metrics", "learning presets tables pixel_table tiling"),
+    "export": ("geo models serving", "exporting learning plan pixel_table tiling"),
     "evaluate": ("geo metrics serving report", "tables testing"),
 }
 # Sections that params.yaml may leave out. DVC would refuse such a file if dvc.yaml named them.
 _SETTINGS: dict[str, Any] = {
     "gate": {"task": True, "segment": {"ignore"}},
-    "tune": {"segment"},
+    "tune": {"segment", "spectral"},
     "fuse": {"calibration"},
     "export": {"export"},
 }
@@ -84,7 +84,7 @@ def _survey_digests(rasters: Rasters, cache: dict[str, Any]) -> dict[str, list[s
         )
         return data_digest([files, corners.round(7).tolist(), raster.meaning])
 
-    mosaics, heights = {"image": rasters.image}, rasters.heights
+    mosaics, heights = {"cube" if rasters.cube else "image": rasters.picture}, rasters.heights
     if heights and not heights.clouds:
         mosaics |= {
             "ndsm" if heights.above_ground else "dsm": heights.surface,

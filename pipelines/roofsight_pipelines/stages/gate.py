@@ -8,7 +8,7 @@ from roofsight_gates.findings import Finding, enforce, refused
 from roofsight_geo.rasters import HEIGHTS, IMAGE
 from roofsight_metrics.splits import TRAIN, VALIDATION
 from roofsight_pipelines import project as files
-from roofsight_pipelines.annotations import merge_batches, read_areas, read_batches
+from roofsight_pipelines.annotations import merge_batches, read_batches
 from roofsight_pipelines.ledger import extended_ledger, read_ledger
 from roofsight_pipelines.project import Project
 from roofsight_pipelines.selection import Selection, check_survey, select_buildings

@@ -54,19 +54,17 @@ def run(project: Project) -> None:
                 holds.append(f1[0] >= f1[1])
         return all(holds)
 
-    sample, outputs = inputs(train[:_QUANTISED_ON]), [PROBABILITIES, NOVELTY]
-    graphs = write_graphs(
-        project, "classifier", model, model.views, outputs, sample, inputs(validation), is_as_good
-    )
-
     # The networks saw no finer detail than their chips held, however fine the imagery was.
     sides_m = load_array(folder, "sides_m")
     chip_m = float(np.median(sides_m)) * min(view.grow / view.size for view in model.views)
+    spec, outputs = inputs_of(project, model.views, chip_m), [PROBABILITIES, NOVELTY]
+    sample = inputs(train[:_QUANTISED_ON])
+    graphs = write_graphs(project, "classifier", model, spec, outputs, sample, inputs(validation), is_as_good)
     promises = read_document(project / FUSION / "facts.json")["promises"]
     manifest = Manifest(
         name=params.name,
         task=params.task,
-        inputs=inputs_of(project, model.views, chip_m),
+        inputs=spec,
         targets=[
             Target(
                 name=name,

@@ -19,6 +19,7 @@ from roofsight_models.workshop import Workshop
 from roofsight_pipelines import presets
 from roofsight_pipelines.learning import (
     Labelled,
+    finest_m,
     load_array,
     read_labelled,
     shown_by_source,
@@ -66,13 +67,8 @@ def _size(
     if params.chips.size != "auto" or source == HEIGHTS:
         return chosen(params.chips.size, FAST_SIZES[0])
     # No size is tried whose extra pixels the imagery could not fill.
-    surveys = read_catalogue(project).surveys
-    mosaics = (
-        open_survey(project, name, surveys[name]).main for name in labelled.roofs.survey.unique()
-    )
-    finest_m = min(mosaic.rasters[0].resolution_m() for mosaic in mosaics)
     longest = np.linalg.norm(measure_footprints(labelled.roofs.geometry).axes, axis=2).max(axis=1)
-    held_px = np.median(longest) * presets.view_for(params, source, 64).grow / finest_m
+    held_px = np.median(longest) * presets.view_for(params, source, 64).grow / finest_m(project, labelled.roofs)
     sizes = [
         size
         for size, below in zip(FAST_SIZES, (0, *FAST_SIZES), strict=False)

@@ -40,10 +40,11 @@ def run(project: Project) -> None:
 
     network = load_segmenter(project, facts["used"][0], facts["flips"])
     sample = inputs(tiles.holding(TRAINING, _QUANTISED_ON))
+    spec = inputs_of(project, views, dwellings.pixel_m / 2)
     manifest = Manifest(
         name=project.params.name,
         task="segment",
-        inputs=inputs_of(project, views, dwellings.pixel_m / 2),
+        inputs=spec,
         targets=[
             Target(name=name, classes=classes, promise=facts["promises"][name])
             for name, classes in labelled.classes.items()
@@ -51,7 +52,7 @@ def run(project: Project) -> None:
         dwellings=dwellings,
         seen=seen_blocks(project),
         **write_graphs(
-            project, "segmenter", network, views, [PROBABILITIES], sample, inputs(which), is_as_good
+            project, "segmenter", network, spec, [PROBABILITIES], sample, inputs(which), is_as_good
         ),
     )
     write_manifest(manifest, project / DRAFT_MANIFEST)

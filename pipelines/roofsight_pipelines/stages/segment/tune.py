@@ -15,7 +15,7 @@ from roofsight_models.tuning import Tuner
 from roofsight_models.weights import find_weights
 from roofsight_models.workshop import Workshop
 from roofsight_pipelines import presets
-from roofsight_pipelines.learning import Labelled, read_labelled
+from roofsight_pipelines.learning import Labelled, finest_m, read_labelled
 from roofsight_pipelines.presets import chosen
 from roofsight_pipelines.project import Project
 from roofsight_pipelines.searching import search_networks, trial_loss, write_plan
@@ -41,15 +41,12 @@ def run(project: Project) -> None:
 
 
 def _member(project: Project, labelled: Labelled, backbone: str) -> Segmenter:
-    params, surveys, roofs = project.params, read_catalogue(project).surveys, labelled.roofs
+    params, roofs = project.params, labelled.roofs
     own, train, as_paper = params.segment, params.train, params.preset == "paper"
-    mosaics = (open_survey(project, name, surveys[name]).main for name in roofs.survey.unique())
-    finest_m = min(mosaic.rasters[0].resolution_m() for mosaic in mosaics)
     outlines = measure_footprints(roofs.geometry[labelled.trains]).outlines
     wide_m = float(np.sqrt(np.median(shapely.area(outlines))))
-    pixel_m = chosen(own.pixel_m, round(max(finest_m, wide_m / _BUILDING_PX[params.preset]), 2))
+    pixel_m = chosen(own.pixel_m, round(max(finest_m(project, roofs), wide_m / _BUILDING_PX[params.preset]), 2))
     steps = _USUAL_STEPS * np.clip(len(outlines) / _BUILDINGS_FOR_THAT, 1, 16) ** 0.5
-    steps /= 2 if train.start else 1
     layers: Any = ["rgb", "ndsm"] if roofs[HEIGHTS].any() and not as_paper else ["rgb"]
     return Segmenter(
         views=[View(layers=each, crop="window", size=own.window, grow=1) for each in layers],

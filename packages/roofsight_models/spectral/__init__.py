@@ -1,0 +1,1 @@
+"""Tell materials apart by their spectra, in few bands."""

@@ -1,0 +1,1 @@
+"""The stages that tell materials apart by their spectra."""

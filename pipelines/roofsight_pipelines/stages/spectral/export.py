@@ -1,0 +1,44 @@
+"""Export the chosen classifier as a bundle that reads only its own bands."""
+
+import numpy as np
+import torch
+
+from roofsight_core.documents import read_document, read_record
+from roofsight_geo.spectra import SPECTRA, Bands
+from roofsight_models.familiarity import fit_familiarity
+from roofsight_pipelines.exporting import seen_blocks, write_graphs
+from roofsight_pipelines.learning import read_labelled
+from roofsight_pipelines.pixel_table import load_spectral, read_sides
+from roofsight_pipelines.project import DRAFT_MANIFEST, FUSION, VIEWS, Project
+from roofsight_serving.bundle import write_manifest
+from roofsight_serving.manifest import NOVELTY, PROBABILITIES, Inputs, Manifest, Target
+
+_MOST_ROWS, _ANY_RESOLUTION_M = 4000, 1000
+
+
+def run(project: Project) -> None:
+    facts, labelled = read_document(project / FUSION / "facts.json"), read_labelled(project)
+    model, table = load_spectral(project, facts["used"][0]), read_record(Bands, project / VIEWS)
+    sides = [side.thinned(_MOST_ROWS) for side in read_sides(project, labelled)]
+    spectra = np.concatenate([side.features for side in sides])[:, model.member.bands]
+    labels = np.concatenate([side.labels for side in sides])[:, None]
+    reduced = model.reduced(torch.from_numpy(spectra)).numpy()
+    trains = np.arange(len(labels)) < len(sides[0].labels)
+    model.familiarity = fit_familiarity(reduced, labels, trains, False)
+    model.sharpness = facts["sharpness"]
+
+    wavelengths = [table.wavelengths[n] for n in model.member.bands if n < len(table.wavelengths)]
+    height = len(wavelengths) < len(model.member.bands)
+    bands = Bands(wavelengths=wavelengths, roof_mask=table.roof_mask, height=height)
+    spec = Inputs(views=[], white_levels={}, stated_bands={}, coarsest_m=_ANY_RESOLUTION_M, bands=bands)
+    sample, outputs = {SPECTRA: spectra}, [PROBABILITIES, NOVELTY]
+    manifest = Manifest(
+        name=project.params.name,
+        task="spectral",
+        inputs=spec,
+        targets=[Target(name=n, classes=c, promise=facts["promise"]) for n, c in labelled.classes.items()],
+        seen=seen_blocks(project),
+        leaves_unclassified=model.member.classifier == "SAM",
+        **write_graphs(project, "spectral", model, spec, outputs, sample, {}, lambda *_: False),
+    )
+    write_manifest(manifest, project / DRAFT_MANIFEST)
