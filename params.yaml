@@ -68,7 +68,7 @@ segment:                  # for that task, in place of chips, fusion, train.epoc
 spectral:                 # for that task, in place of chips, train and fusion
   roof_mask: true         # leave out vegetation, shadow, water and whatever is under 2.5 m
   heights: false          # true makes the height above the ground a feature too
-  tolerance: 0.02         # take the fewest bands whose accuracy is within this of the best
+  tolerance: 0.01         # take the fewest bands whose accuracy is within this of the best
   max_bands: null
   angle: 0.3              # radians beyond which the paper's angle mapper leaves a pixel unclassified
 

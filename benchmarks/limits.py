@@ -11,7 +11,6 @@ from roofsight_geo.rasters import RasterOptions, open_rasters
 from roofsight_geo.reading import cut_chips
 from roofsight_serving.bundle import open_bundle
 from roofsight_serving.engine import Execution, Local
-from roofsight_serving.fitting import whites_for
 from roofsight_serving.roofs import roof_job, survey
 from roofsight_serving.runtime import load_network
 

@@ -6,6 +6,8 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from rasterio.features import rasterize
+from rasterio.transform import Affine
 from sklearn.model_selection import GroupKFold
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -35,16 +37,23 @@ def santa_barbara() -> tuple[Pixels, np.ndarray]:
 
 
 def berlin() -> tuple[Pixels, np.ndarray]:
-    """Every pixel whose middle has a class, grouped in blocks of 90 m."""
-    from rasterio.features import rasterize
-
+    """The pixels of which one class covers three quarters, grouped in blocks of 90 m."""
     folder = data_folder() / "berlin"
     rasters = open_rasters(RasterOptions(cube=next(folder.glob("*.bsq"))))
     wavelengths, raster = rasters.cube.spectra[0].clear(), rasters.main.rasters[0]
-    with closing(SpectraReader(rasters, Bands(wavelengths=wavelengths, roof_mask=False, height=False))) as reader:
+    with closing(
+        SpectraReader(rasters, Bands(wavelengths=wavelengths, roof_mask=False, height=False))
+    ) as reader:
         features, shown, _ = reader.window(0, 0, raster.width, raster.height)
     cover = read_layer(next(folder.glob("*.shp"))).frame.to_crs(raster.crs).geometry
-    labels = rasterize(zip(cover, cover.index, strict=True), shown.shape, -1, transform=raster.transform)[shown]
+    (rows, columns), finer = shown.shape, raster.transform @ Affine.scale(0.1)
+    drawn = rasterize(
+        zip(cover, cover.index, strict=True), (10 * rows, 10 * columns), -1, transform=finer
+    )
+    shares = np.array(
+        [(drawn == n).reshape(rows, 10, -1, 10).mean(axis=(1, 3)) for n in cover.index]
+    )
+    labels = np.where(shares.max(axis=0) >= 0.75, shares.argmax(axis=0), -1)[shown]
     groups = np.argwhere(shown) // 10 @ (1000, 1)
     return Pixels(features, labels, groups)[labels >= 0], wavelengths
 
@@ -57,7 +66,9 @@ def measure(pixels: Pixels, wavelengths: np.ndarray, folder: Path) -> pd.DataFra
         ours = Pixels(pixels.features[:, quiet], pixels.labels, pixels.groups)
         subsets = {
             "RBF SVM, all bands": np.arange(len(wavelengths)),
-            "RBF SVM, BS-PCALo's 10": pcalo_ladder(pixels.features[learned].astype(float), wavelengths)["BS-PCALo, 10"],
+            "RBF SVM, BS-PCALo's 10": pcalo_ladder(
+                pixels.features[learned].astype(float), wavelengths
+            )["BS-PCALo, 10"],
         }
         for name, bands in subsets.items():
             svm, x = make_pipeline(StandardScaler(), SVC(C=100)), pixels.features[:, bands]
@@ -71,7 +82,12 @@ def measure(pixels: Pixels, wavelengths: np.ndarray, folder: Path) -> pd.DataFra
             answers = fit_spectral(member, ours[learned], size).predict(ours.features[held])
             rows.append((name, len(member.bands), (answers == pixels.labels[held]).sum()))
     table = pd.DataFrame(rows, columns=["model", "bands", "hits"]).groupby("model", sort=False)
-    return pd.DataFrame({"bands": table.bands.agg(list), "accuracy": (table.hits.sum() / len(pixels.labels)).round(3)})
+    return pd.DataFrame(
+        {
+            "bands": table.bands.agg(list),
+            "accuracy": (table.hits.sum() / len(pixels.labels)).round(3),
+        }
+    )
 
 
 def main() -> None:

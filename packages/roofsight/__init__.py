@@ -20,8 +20,8 @@ if TYPE_CHECKING:
     from roofsight._models import export
     from roofsight._promote import promote, rollback
     from roofsight._report import report
-    from roofsight._risk import profile, risk
     from roofsight._review import review
+    from roofsight._risk import profile, risk
     from roofsight._runs import runs, ui
     from roofsight._score import heights, score
     from roofsight._tables import tables
@@ -76,8 +76,8 @@ __all__ = [
     "profile",
     "promote",
     "report",
-    "risk",
     "review",
+    "risk",
     "rollback",
     "runs",
     "score",

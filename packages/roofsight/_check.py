@@ -24,7 +24,7 @@ from roofsight_pipelines.stages.gate import examine
 from roofsight_pipelines.surveys import open_survey, read_catalogue
 from roofsight_pipelines.template import default_params
 from roofsight_report.sheet import Sight, draw_sheet, view_buildings
-from roofsight_serving.fitting import rasters_for, whites_for
+from roofsight_serving.fitting import rasters_for
 from roofsight_serving.roofs import roof_job
 from roofsight_serving.runtime import load_network
 from roofsight_serving.sampling import check_roofs

@@ -10,7 +10,18 @@ import pandas as pd
 from roofsight_core.errors import InputError
 from roofsight_core.files import StrPath, check_output_file
 from roofsight_geo.footprints import measure_footprints
-from roofsight_geo.inventory import CHANCE, CONFIDENCE, DRAW, NEW_IMAGERY, PREDICTION, PROBABILITY, SEEN, STRATUM, SURVEY, with_columns
+from roofsight_geo.inventory import (
+    CHANCE,
+    CONFIDENCE,
+    DRAW,
+    NEW_IMAGERY,
+    PREDICTION,
+    PROBABILITY,
+    SEEN,
+    STRATUM,
+    SURVEY,
+    with_columns,
+)
 from roofsight_geo.labels import clean_column
 from roofsight_geo.layer_files import check_layer_output, write_layer
 from roofsight_geo.rasters import Rasters
@@ -42,16 +53,26 @@ def check_handout(out: Path, overwrite: bool, inputs: Iterable[StrPath]) -> None
 def hand_out(handout: Handout, out: Path | None) -> Any:
     """The targets' columns start blank, so that only what a person puts there is a label."""
     blank = pd.array([None] * len(handout.frame), dtype="string")
-    frame = with_columns(handout.frame, {SURVEY: [handout.survey or NEW_IMAGERY] * len(blank)} | dict.fromkeys(handout.classes, blank))
+    frame = with_columns(
+        handout.frame,
+        {SURVEY: [handout.survey or NEW_IMAGERY] * len(blank)}
+        | dict.fromkeys(handout.classes, blank),
+    )
     if out is None:
         return frame
     # The model's answers would sway a check of the model.
-    answers = tuple(t + end for t in handout.classes for end in (PREDICTION, CONFIDENCE, PROBABILITY))
+    answers = tuple(
+        t + end for t in handout.classes for end in (PREDICTION, CONFIDENCE, PROBABILITY)
+    )
     hidden = [name for name in frame if CHANCE in frame and str(name).startswith(answers)]
     written = write_layer(frame, out, labelling_form(list(frame.columns), handout.classes, hidden))
     frame.attrs = {"path": str(written), "survey": handout.survey}
     if len(shown := frame[: len(handout.hints)].reset_index(drop=True)):
-        kept = [name for name in (DRAW, CHANCE, STRATUM, SURVEY, SEEN, *handout.classes) if name in shown]
+        kept = [
+            name
+            for name in (DRAW, CHANCE, STRATUM, SURVEY, SEEN, *handout.classes)
+            if name in shown
+        ]
         saved = shown[[*kept, shown.geometry.name]]
         if (
             handout.key and handout.key in shown

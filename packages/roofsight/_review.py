@@ -14,8 +14,12 @@ from roofsight._review_state import ReviewState
 from roofsight_core.errors import InputError
 from roofsight_core.files import StrPath
 from roofsight_geo.inventory import (
+    CHANCE,
     CONFIDENCE,
+    DRAW,
     PREDICTION,
+    QUEUE,
+    STRATUM,
     UNJUDGED,
     with_columns,
 )
@@ -24,7 +28,6 @@ from roofsight_geo.rasters import RasterOptions, open_rasters
 from roofsight_metrics.sampling import at_random
 from roofsight_pipelines.project import open_project
 from roofsight_risk.buildings import Buildings, files_of, open_buildings
-from roofsight_geo.inventory import CHANCE, DRAW, QUEUE, STRATUM
 from roofsight_risk.zones import open_zones
 
 MOST_REVIEWED = 5000

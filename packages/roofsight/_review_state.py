@@ -12,7 +12,12 @@ from roofsight._models import champion_of
 from roofsight_core.documents import suggest
 from roofsight_core.errors import InputError
 from roofsight_core.progress import note
+from roofsight_geo.footprints import measure_footprints
 from roofsight_geo.inventory import (
+    CONFIDENCE,
+    DRAW,
+    MODEL,
+    REMARK,
     SOURCE,
     targets_of,
     with_columns,
@@ -24,8 +29,6 @@ from roofsight_pipelines.ledger import Ledger, extended_ledger
 from roofsight_pipelines.project import ANNOTATIONS, Project
 from roofsight_pipelines.surveys import open_survey, read_catalogue
 from roofsight_risk.buildings import Buildings
-from roofsight_geo.inventory import DRAW, MODEL, REMARK, CONFIDENCE
-from roofsight_geo.footprints import measure_footprints
 
 _PAGE_OF_SUSPECTS, _RESCORED, _SAME_ANSWERS = 300, 48, 0.02
 
@@ -83,7 +86,9 @@ class ReviewState:
             return False
         some = buildings.frame.dropna(subset=columns[0])
         some = some[:: len(some) // _RESCORED + 1].reset_index(drop=True)
-        again = self.predictions(some.geometry.to_frame().assign(survey=survey)) if len(some) else None
+        again = (
+            self.predictions(some.geometry.to_frame().assign(survey=survey)) if len(some) else None
+        )
         if again is None or again[MODEL][0] != some[MODEL][0]:
             return False
         gaps = (again[columns[0]] - some[columns[0]].astype(float)).abs().fillna(1)

@@ -15,20 +15,16 @@ from roofsight_core.errors import GateError, InputError
 from roofsight_core.files import StrPath
 from roofsight_core.progress import note
 from roofsight_geo.class_raster import check_raster_output
-from roofsight_geo.footprints import Footprints
-from roofsight_geo.ground_grid import grid_over
-from roofsight_geo.inventory import OUTLINE_SCORE, SOURCE, with_columns
-from roofsight_geo.layers import Layer, LayerSource
+from roofsight_geo.inventory import SOURCE, with_columns
+from roofsight_geo.layers import LayerSource
 from roofsight_geo.rasters import IMAGE, RasterOptions
 from roofsight_serving.cluster import join_cluster
 from roofsight_serving.damage import MOST_DAMAGE
 from roofsight_serving.devices import CPU
-from roofsight_serving.dwellings import DwellingJob, find_dwellings
 from roofsight_serving.engine import Execution, Local, Runner
-from roofsight_serving.fitting import rasters_for, whites_for
-from roofsight_serving.found import as_inventory, beside_footprints, write_classes
+from roofsight_serving.fitting import rasters_for
 from roofsight_serving.manifest import Manifest
-from roofsight_serving.roofs import RoofJob, measure_roofs, score_footprints
+from roofsight_serving.roofs import measure_roofs
 from roofsight_serving.runtime import load_network
 
 
@@ -74,7 +70,9 @@ def score(
         _check_task(manifest, footprints is not None, square or class_raster is not None)
         if class_raster is not None:
             check_raster_output(Path(class_raster), overwrite, opened.files)
-        layer = None if footprints is None else desk.read_footprints(footprints, opened, only_covered)
+        layer = (
+            None if footprints is None else desk.read_footprints(footprints, opened, only_covered)
+        )
         known, network = gated(opened, layer, inputs.coarsest_m), starting.result()
 
         from roofsight._tasks import Order, classify_cube, classify_roofs, find_buildings

@@ -2,8 +2,8 @@
 
 from collections.abc import Callable
 
-from roofsight_pipelines.band_tables import BandTables, make_band_tables
 from roofsight_core.files import StrPath
+from roofsight_pipelines.band_tables import BandTables, make_band_tables
 from roofsight_pipelines.dwelling_tables import DwellingTables, make_dwelling_tables
 from roofsight_pipelines.paper_tables import Tables, make_tables
 from roofsight_pipelines.project import Project, open_project

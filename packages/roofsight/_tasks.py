@@ -61,7 +61,9 @@ def find_buildings(
     job = DwellingJob(rasters, manifest, whites_for(manifest.inputs, rasters), grid, square)
     found = find_dwellings(job, order.execution)
     if not len(found.covers):
-        raise GateError("The imagery holds no pixel with data. Check its nodata value and its mask.")
+        raise GateError(
+            "The imagery holds no pixel with data. Check its nodata value and its mask."
+        )
     if layer:
         inventory = beside_footprints(job, found, layer.frame, known)
         has_drifted(check_found(inventory[MATCH]), order.accept_drift)
@@ -71,7 +73,9 @@ def find_buildings(
         enforce(check_inventory(Layer("The inventory", inventory), manifest.classes))
     with ExitStack() as drafts:  # Neither file appears until both are made.
         if class_raster is not None:
-            draft = write_classes(job, found, drafts.enter_context(scratch_beside(Path(class_raster))))
+            draft = write_classes(
+                job, found, drafts.enter_context(scratch_beside(Path(class_raster)))
+            )
         inventory = order.desk.written(inventory)
         if class_raster is not None:
             note(f"Wrote {publish(draft, Path(class_raster))}.")

@@ -34,11 +34,9 @@ class IslandFiles:
 
 
 def island_files(folder: Path) -> IslandFiles:
-    return IslandFiles(
-        *(folder / f"{name}.tif" for name in ("image", "dsm", "dtm")),
-        *(folder / f"{name}.gpkg" for name in ("footprints", "labels", "truth")),
-        folder / "cube.bsq",
-    )
+    rasters = [folder / f"{name}.tif" for name in ("image", "dsm", "dtm")]
+    layers = [folder / f"{name}.gpkg" for name in ("footprints", "labels", "truth")]
+    return IslandFiles(*[*rasters, *layers, folder / "cube.bsq"])
 
 
 def write_island(

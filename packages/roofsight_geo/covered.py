@@ -30,9 +30,7 @@ def on_rasters(geometry: Any, rasters: Rasters) -> Any:
     boxes = shapely.box(*(corner - reach).T, *(corner + reach).T)
     near = np.unique(rasters.main.layout.boxes.query(boxes)[0])
     footprints = measure_footprints(geometry.iloc[near])
-    return np.isin(
-        np.arange(len(geometry)), near[rows_on(rasters.main, footprints, rasters.shift)]
-    )
+    return np.isin(np.arange(len(geometry)), near[rows_on(rasters.main, footprints, rasters.shift)])
 
 
 def covered_parquet(path: Path, rasters: Rasters) -> io.BytesIO | Path:

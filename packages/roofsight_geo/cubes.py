@@ -18,7 +18,6 @@ from roofsight_geo.raster import Raster, quiet_about_georeferencing
 from roofsight_geo.sources import CUBE_SUFFIXES, find_rasters
 from roofsight_geo.wavelengths import Spectrum, spectrum_of
 
-RED, NEAR_INFRARED, SHADOW = MASK_NM = (670.0, 800.0, 1240.0)
 _COLOURS_NM = (640, 550, 460)
 _SCALES = (1, 100, 10_000, 65_535)
 
@@ -41,14 +40,23 @@ class Cube:
                 good = np.flatnonzero(spectrum.good) + 1
                 values = sample_values(replace(raster, bands=tuple(good[:: len(good) // 4 + 1])))
                 bright = np.percentile(values, 90) if len(values) else 0
-                white = 255 if raster.is_eight_bit else next((s for s in _SCALES if bright < 1.5 * s), bright)
+                white = (
+                    255
+                    if raster.is_eight_bit
+                    else next((s for s in _SCALES if bright < 1.5 * s), bright)
+                )
             whites.append(float(white))
         return whites
 
     def as_image(self) -> Mosaic:
         """Its bands nearest to red, green and blue, for a person to look at."""
         rasters = tuple(
-            replace(r, bands=tuple(int(np.abs(np.array(s.wavelengths) - nm).argmin()) + 1 for nm in _COLOURS_NM))
+            replace(
+                r,
+                bands=tuple(
+                    int(np.abs(np.array(s.wavelengths) - nm).argmin()) + 1 for nm in _COLOURS_NM
+                ),
+            )
             for r, s in zip(self.mosaic.rasters, self.spectra, strict=True)
         )
         return Mosaic(rasters)
@@ -67,7 +75,9 @@ class Cube:
         Only the bands that they take are read.
         """
         rasters, mixes = [], []
-        for raster, spectrum, white in zip(self.mosaic.rasters, self.spectra, self.whites, strict=True):
+        for raster, spectrum, white in zip(
+            self.mosaic.rasters, self.spectra, self.whites, strict=True
+        ):
             weights = spectrum.resampling(wavelengths)
             needed = np.flatnonzero((weights > 0).any(axis=1))
             rasters.append(replace(raster, bands=tuple((needed + 1).tolist())))
@@ -87,7 +97,9 @@ class Cube:
 def open_cube(
     sources: Sequence[str], assume_crs: str | None, white_level: float | None, forgiving: bool
 ) -> Cube:
-    mosaic = open_mosaic(cube_files(sources), assume_crs, (1,), white_level, CUBE_SUFFIXES, forgiving)
+    mosaic = open_mosaic(
+        cube_files(sources), assume_crs, (1,), white_level, CUBE_SUFFIXES, forgiving
+    )
     with quiet_about_georeferencing():
         spectra = (from_raster(r.sources, partial(_spectrum, r)) for r in mosaic.rasters)
         return Cube(mosaic, tuple(spectra))
@@ -111,12 +123,16 @@ def _data_file(file: str) -> str:
 
 def _spectrum(raster: Raster) -> Spectrum:
     with rasterio.open(raster.path) as dataset:
-        header = {key.lower(): value for key, value in (dataset.tags() | dataset.tags(ns="ENVI")).items()}
+        header = {
+            key.lower(): value for key, value in (dataset.tags() | dataset.tags(ns="ENVI")).items()
+        }
         bands = [{k.lower(): v for k, v in dataset.tags(band).items()} for band in dataset.indexes]
         for key in ("wavelength", "bbl"):
             if key not in header and all(key in tags for tags in bands):
                 header[key] = [tags[key] for tags in bands]
-        central = [dataset.tags(b, ns="IMAGERY").get("CENTRAL_WAVELENGTH_UM") for b in dataset.indexes]
+        central = [
+            dataset.tags(b, ns="IMAGERY").get("CENTRAL_WAVELENGTH_UM") for b in dataset.indexes
+        ]
         header.setdefault("wavelength", central if all(central) else None)
         texts = [text or "" for text in dataset.descriptions]
         return spectrum_of(raster.path, header, dataset.count, texts)

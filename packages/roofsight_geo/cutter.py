@@ -187,8 +187,13 @@ def _shrinks(mosaic: Mosaic, placements: Placements, side: int) -> Ints:
     for pairs in groups_of(placements.raster):
         raster = mosaic.rasters[placements.raster[pairs[0]]]
         # Strips are decoded whole, so a tall chip of a wide file is read as coarsely as it allows.
-        excess = np.abs(placements.frame[pairs, 1:, 1]).sum(axis=1) * raster.block[1] / _MOST_STRIP_PX
-        wanted, spare = np.ceil(np.log2(excess.clip(1)) / 2), np.log2(fineness[pairs].min(axis=1).clip(1))
+        excess = (
+            np.abs(placements.frame[pairs, 1:, 1]).sum(axis=1) * raster.block[1] / _MOST_STRIP_PX
+        )
+        wanted, spare = (
+            np.ceil(np.log2(excess.clip(1)) / 2),
+            np.log2(fineness[pairs].min(axis=1).clip(1)),
+        )
         shrink[pairs] = shrink[pairs].clip(2 ** np.minimum(wanted, spare).astype(int))
         for factor in raster.overviews:
             useful = pairs[2 * factor <= fineness[pairs].min(axis=1)]

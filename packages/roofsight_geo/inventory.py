@@ -93,8 +93,12 @@ def targets_of(frame: Any) -> dict[str, list[str]]:
 
 def is_segmented(frame: Any) -> bool:
     """Its last model drew the outlines, and was not given them."""
-    return OUTLINE_SCORE in frame and list(frame.columns).index(OUTLINE_SCORE) > _earlier_model(frame)
+    return OUTLINE_SCORE in frame and list(frame.columns).index(OUTLINE_SCORE) > _earlier_model(
+        frame
+    )
 
 
 def _earlier_model(frame: Any) -> int:
-    return max((i for i, n in enumerate(frame.columns) if str(n).startswith(MODEL + _KEPT)), default=-1)
+    return max(
+        (i for i, n in enumerate(frame.columns) if str(n).startswith(MODEL + _KEPT)), default=-1
+    )

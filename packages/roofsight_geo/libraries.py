@@ -72,7 +72,9 @@ def _table(path: Path, names: list[str] | None, count: int) -> pd.DataFrame:
     if not path.exists():
         return own.to_frame("name")
     try:
-        table = pd.read_csv(path, sep=None, engine="python", dtype=str, keep_default_na=False, encoding="utf-8-sig")
+        table = pd.read_csv(
+            path, sep=None, engine="python", dtype=str, keep_default_na=False, encoding="utf-8-sig"
+        )
     except (ValueError, pd.errors.ParserError) as error:
         raise InputError(f"Cannot read {path}: {error}. Save it as CSV in UTF-8.") from error
     table = table[table.map(str.strip).ne("").any(axis=1)].reset_index(drop=True)

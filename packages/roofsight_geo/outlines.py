@@ -1,9 +1,8 @@
-"""From numbered pixels to clean polygons: simplified, perhaps squared, and never overlapping."""
+"""Clean polygons from traced pixels: simplified, perhaps squared, and never overlapping."""
 
 from typing import Any
 
 import numpy as np
-import rasterio.features
 import shapely
 from numpy.typing import NDArray
 
@@ -11,14 +10,6 @@ _TOLERANCE_PX = 1.2
 _LEAST_COURTYARD_PX = 100
 _GAP_M = 0.02
 _STILL_ITSELF = 0.8
-
-
-def trace(numbers: NDArray[np.int32], transform: Any) -> dict[int, Any]:
-    """The exact outline of each number but zero, in their order."""
-    found: dict[int, list[Any]] = {}
-    for shape, value in rasterio.features.shapes(numbers, numbers > 0, 4, transform):
-        found.setdefault(int(value), []).append(shapely.geometry.shape(shape))
-    return {number: shapely.MultiPolygon(found[number]) for number in sorted(found)}
 
 
 def simplified(polygons: NDArray[Any], pixel_m: float, square: bool) -> NDArray[Any]:

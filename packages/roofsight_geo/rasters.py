@@ -146,7 +146,9 @@ def open_rasters(
         opened = partial(opened, bands=(1,), suffixes=HEIGHT_SUFFIXES)
         surface, terrain = opened(options.dsm or options.ndsm), options.dtm and opened(options.dtm)
         heights = Heights(surface, terrain or None, bool(options.ndsm), options.height_units)
-    cube = options.cube and open_cube(options.cube, options.assume_crs, options.white_level, forgiving)
+    cube = options.cube and open_cube(
+        options.cube, options.assume_crs, options.white_level, forgiving
+    )
     return Rasters(image, heights, options.shift, cube or None)
 
 

@@ -10,7 +10,6 @@ from pydantic import Field
 
 from roofsight_core.documents import Strict
 from roofsight_geo.crs import Floats, offsets_in_metres
-from roofsight_geo.cubes import MASK_NM
 from roofsight_geo.footprints import Footprints
 from roofsight_geo.patches import within
 from roofsight_geo.placement import place_chips
@@ -19,7 +18,8 @@ from roofsight_geo.reading import Reader
 from roofsight_geo.windows import NO_HEIGHT, heights_above_ground
 
 SPECTRA = "spectra"
-LOWEST_ROOF_M, GREENEST_NDVI, DARKEST = 2.5, 0.45, 0.025
+LOWEST_ROOF_M, GREENEST_NDVI, DARKEST = 2.5, 0.5, 0.025
+MASK_NM = (480.0, 550.0, 670.0, 800.0, 1240.0)
 _HEIGHT_PIXEL_M, _MOST_HEIGHT_PX = 0.5, 1024
 
 
@@ -56,7 +56,7 @@ class SpectraReader(Reader):
         raster, is_known = self.rasters.main.rasters[0], ~np.isnan(pixels[..., 0])
 
         def places() -> tuple[Floats, Floats]:
-            points = np.argwhere(is_known)[:, ::-1] + (left + 0.5, top + 0.5)
+            points: Any = np.argwhere(is_known)[:, ::-1] + (left + 0.5, top + 0.5)
             lonlat, middle = raster.lonlat(points), raster.lonlat(points.mean(axis=0))
             return middle, offsets_in_metres(lonlat, middle)
 
@@ -69,12 +69,16 @@ class SpectraReader(Reader):
         """A function that gives a footprint's pixels: those whose middles it holds, or else one."""
         footprints, mosaic = footprints.shifted(self.rasters.shift), self.rasters.main
         placed = place_chips(mosaic, footprints, 1.0)
-        frames, low, high = placed.bounds(np.ones(len(placed.raster)), mosaic.layout.corner[placed.raster])
+        frames, low, high = placed.bounds(
+            np.ones(len(placed.raster)), mosaic.layout.corner[placed.raster]
+        )
         low, high = np.floor(low).astype(int), np.ceil(high).astype(int)
 
         def from_raster(row: int, pair: int) -> tuple[Any, Floats, float]:
             span, (origin, *sides) = high[pair] - low[pair], frames[pair]
-            pixels = self.colours[0].window(placed.raster[pair], 1, low[pair].tolist(), span.tolist())
+            pixels = self.colours[0].window(
+                placed.raster[pair], 1, low[pair].tolist(), span.tolist()
+            )
             middles = np.argwhere(np.ones(span[::-1], bool))[:, ::-1] + low[pair] + 0.5
             metres = ((middles - origin) @ np.linalg.inv(sides) - 0.5) @ footprints.axes[row]
             inside = np.flatnonzero(within(outline := footprints.outlines[row], *metres.T))
@@ -98,15 +102,18 @@ class SpectraReader(Reader):
 
         return pixels_of
 
-    def _features(self, pixels: Any, places: Callable[[], tuple[Floats, Floats]]) -> tuple[Any, Any]:
+    def _features(
+        self, pixels: Any, places: Callable[[], tuple[Floats, Floats]]
+    ) -> tuple[Any, Any]:
         """A test for which the cube has no band, or the job no heights, masks nothing."""
         bands, is_roof = self.bands, np.ones(len(pixels), bool)
         heights = np.full(len(pixels), np.nan, np.float32)
         if self.rasters.heights and len(pixels) and (bands.roof_mask or bands.height):
             heights = self._heights(*places())
         if bands.roof_mask:
-            red, infrared, shadow = pixels[:, -len(MASK_NM) :].T
-            is_green = infrared - red > GREENEST_NDVI * (infrared + red)
+            blue, green, red, infrared, shadow = pixels[:, -len(MASK_NM) :].T
+            # Blue tarpaulin and paint have the NDVI of leaves, but no leaf is bluer than green.
+            is_green = (infrared - red > GREENEST_NDVI * (infrared + red)) & ~(blue > green)
             is_roof = ~(is_green | (shadow < DARKEST) | (heights < LOWEST_ROOF_M))
         features = pixels[is_roof, : len(bands.wavelengths)]
         if bands.height:

@@ -66,12 +66,12 @@ def spectrum_of(
             f"{name} does not say the wavelength of each of its {count} bands. Add a wavelength "
             "list to its header, or describe each band as '550 nm'."
         )
-    good = good > 0 if len(good) == count else np.ones(count, bool)
+    good = good if len(good) == count else np.ones(count)
     if not good.any():
         raise InputError(f"The bad-band list of {name} leaves no band. Mend its bbl.")
     white = _numbers(header.get("reflectance_scale_factor"))
     stated = float(white[0]) if len(white) and white[0] > 1 else None
-    return Spectrum(tuple(nm.round(3).tolist()), tuple(good.tolist()), stated)
+    return Spectrum(tuple(nm.round(3).tolist()), tuple((good > 0).tolist()), stated)
 
 
 def _numbers(value: Any) -> Floats:

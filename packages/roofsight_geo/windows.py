@@ -36,7 +36,9 @@ def cut_window(
     return inputs, seen
 
 
-def heights_above_ground(reader: Reader, square: Footprints, side: int, pixel_m: float) -> NDArray[Any]:
+def heights_above_ground(
+    reader: Reader, square: Footprints, side: int, pixel_m: float
+) -> NDArray[Any]:
     """Metres over one square footprint, in ``side`` pixels, with NaN for gaps."""
     heights = reader.rasters.heights
     assert heights

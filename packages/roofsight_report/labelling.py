@@ -64,7 +64,9 @@ def _picture(sight: Sight | None) -> dict[str, str]:
     }
 
 
-def labelling_form(columns: Sequence[str], classes: Mapping[str, list[str]], hidden: Sequence[str]) -> str:
+def labelling_form(
+    columns: Sequence[str], classes: Mapping[str, list[str]], hidden: Sequence[str]
+) -> str:
     """QML: a list to choose from for each target, all else read-only, and outlines that turn from
     yellow to blue as they are labelled."""
     root = Element("qgis", version="3.28.0", styleCategories="Symbology|Fields|Forms")

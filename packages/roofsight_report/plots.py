@@ -80,15 +80,21 @@ def plot_bands(curves: Any, title: str, spectra: Any, chosen: Sequence[float], p
         for name, rows in curves.groupby("classifier"):
             best = rows.groupby("bands").accuracy.max()
             (line,) = left.plot(best.index, best, label=name)
-            left.scatter(rows.bands, rows.accuracy, 12, line.get_color())
+            left.scatter(rows.bands, rows.accuracy, 12, color=line.get_color())
         left.set(title=title, xlabel="bands", xscale="log")
-        left.set_xticks(ticks := [n for n in (3, 10, 30, 100, 300) if n < 1.2 * curves.bands.max()], ticks)
+        left.set_xticks(
+            ticks := [n for n in (3, 10, 30, 100, 300) if n < 1.2 * curves.bands.max()], ticks
+        )
         left.tick_params(which="minor", labelbottom=False)
         left.legend(frameon=False)
         nm = spectra.columns.to_numpy(float)
-        gaps = np.flatnonzero(np.diff(nm) > 4 * np.median(np.diff(nm))) + 1 if len(nm) > 1 else []
+        gaps = np.flatnonzero(np.diff(nm) > 3 * np.ptp(nm) / len(nm)) + 1
         for name, values in spectra.iterrows():
-            right.plot(np.insert(nm, gaps, np.nan), np.insert(values.to_numpy(), gaps, np.nan), label=name)
-        right.vlines(chosen, 0, 1, "grey", linewidth=0.8, alpha=0.6, transform=right.get_xaxis_transform())
+            right.plot(
+                np.insert(nm, gaps, np.nan), np.insert(values.to_numpy(), gaps, np.nan), label=name
+            )
+        right.vlines(
+            chosen, 0, 1, "grey", linewidth=0.8, alpha=0.6, transform=right.get_xaxis_transform()
+        )
         right.set(title="The bundle's bands", xlabel="wavelength (nm)", ylabel="mean reflectance")
         right.legend(frameon=False, loc="center left", bbox_to_anchor=(1, 0.5))

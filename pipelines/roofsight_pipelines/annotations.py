@@ -13,9 +13,9 @@ from roofsight_core.errors import InputError
 from roofsight_gates.findings import Fate
 from roofsight_geo.crs import LONLAT
 from roofsight_geo.footprints import measure_footprints
+from roofsight_geo.inventory import DRAW, QUEUE
 from roofsight_geo.labels import clean_column, commonest_first, respell, translate
 from roofsight_geo.layers import Layer, area_of, read_layer
-from roofsight_geo.inventory import DRAW, QUEUE
 from roofsight_geo.matching import match_footprints
 from roofsight_metrics.splits import SIDES, VALIDATION
 from roofsight_pipelines.buildings import Buildings
@@ -44,7 +44,7 @@ class Annotations:
     roofs: Any
     """A row for each building and survey: ``building``, ``survey``, its latest outline, and from
     the building's first batch ``lon``, ``lat`` and ``wanted`` (the side that the user gave it).
-    ``has_area`` if a batch with a labelled area drew it, and ``queued`` if only reviews chose it."""
+    ``has_area`` if a batch with a labelled area drew it, and ``queued`` if reviews chose it."""
     labels: Any
     """A column for each target, row for row, before ``relabel`` is applied."""
     fates: Any
@@ -101,7 +101,16 @@ def merge_batches(
             "`roofsight add` takes them in."
         )
     targets = params.labels.targets
-    for name in filter(None, [*targets, params.labels.id_column, params.split.column, params.split.group, *params.labels.where]):
+    for name in filter(
+        None,
+        [
+            *targets,
+            params.labels.id_column,
+            params.split.column,
+            params.split.group,
+            *params.labels.where,
+        ],
+    ):
         if not any(layer.find(name) for _, layer in batches):
             batches[0][1].column(name)
     known = Buildings()
@@ -114,7 +123,9 @@ def merge_batches(
         footprints = measure_footprints(layer.frame.geometry)
         ids = _optional(layer, params.labels.id_column)
         wanted = _wanted_sides(layer, params.split.column)
-        building, fate = known.identify(footprints, ids, wanted, _optional(layer, params.split.group))
+        building, fate = known.identify(
+            footprints, ids, wanted, _optional(layer, params.split.group)
+        )
         labels = pd.DataFrame({target: _optional(layer, target) for target in targets}, ids.index)
         # Rows of one batch that disagree about a building leave it as it was.
         folded = labels.map(str.casefold, na_action="ignore")
@@ -124,14 +135,20 @@ def merge_batches(
         kept = building >= 0
         outlines = footprints.polygons()
         origin = {"has_area": layer.area is not None, "queued": _optional(layer, DRAW) == QUEUE}
-        rows.append(pd.DataFrame({"number": building, "survey": survey, "outline": outlines} | origin))
+        rows.append(
+            pd.DataFrame({"number": building, "survey": survey, "outline": outlines} | origin)
+        )
         values.append((labels.mask(disputed) if targets else labels)[kept])
         fates.append(pd.DataFrame({"batch": layer.name, "row": numbers + 1, "fate": fate}))
 
     every = pd.concat(rows, ignore_index=True)
     dropped, every = every[every.number < 0].dropna(), every[every.number >= 0].reset_index()
     keys = [every.number, every.survey]
-    latest = every.groupby(["number", "survey"]).agg({"outline": "last", "has_area": "any", "queued": "all"}).reset_index()
+    latest = (
+        every.groupby(["number", "survey"])
+        .agg({"outline": "last", "has_area": "any", "queued": "all"})
+        .reset_index()
+    )
     labels = pd.concat(values, ignore_index=True).groupby(keys).last().reset_index(drop=True)
     respelt = []
     for target in targets:
@@ -141,7 +158,9 @@ def merge_batches(
         respelt += sorted({*spellings} - {*respell(pd.Series(spellings, dtype=object), spellings)})
     first = known.anchored().iloc[latest.number].reset_index(drop=True)
     roofs = gpd.GeoDataFrame(
-        first.join(latest[["survey", "has_area", "queued"]]).assign(held_out=latest.survey.isin(list(held_out))),
+        first.join(latest[["survey", "has_area", "queued"]]).assign(
+            held_out=latest.survey.isin(list(held_out))
+        ),
         geometry=latest.outline.to_numpy(),
         crs=LONLAT,
     )

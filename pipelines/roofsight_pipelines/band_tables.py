@@ -40,24 +40,39 @@ class BandTables:
         return (
             f"Error matrices of the test pixels\n{self.errors.to_string(index=False)}\n\n"
             f"Table 1. Accuracy on the test pixels (%)\n{self.accuracy.to_string(index=False)}\n\n"
-            f"* is in the bundle. Validation chose it; these figures chose nothing.\nSee {self.plot}."
+            f"* is in the bundle. Validation chose it; these figures chose nothing.\n"
+            f"See {self.plot}."
         )
 
 
 def make_band_tables(project: Project) -> BandTables:
     plan, test = read_plan(project, Spectral), gpd.read_parquet(project / files.TEST)
-    test, ((target, classes),) = test[test.side == TEST].reset_index(drop=True), plan.classes.items()
+    test, ((target, classes),) = (
+        test[test.side == TEST].reset_index(drop=True),
+        plan.classes.items(),
+    )
     features, rows = cut_pixels(project, test, read_record(Bands, project / files.VIEWS))
     truth = pd.Index(classes).get_indexer(labels_of(test)[target])[rows]
     features, truth = features[truth >= 0], truth[truth >= 0]
-    (chosen,), figures, errors = read_document(project / files.FUSION / "facts.json")["used"], [], []
+    (chosen,), figures, errors = (
+        read_document(project / files.FUSION / "facts.json")["used"],
+        [],
+        [],
+    )
     for number, member in enumerate(plan.members):
         matrix = np.zeros((len(classes), len(classes) + 1), int)
         np.add.at(matrix, (truth, load_spectral(project, number).predict(features)), 1)
         is_reduced = member.reduction in ("PCA", "MNF")
-        name = {"subset": member.subset, "classifier": member.classifier + " *" * (number == chosen)}
+        name = {
+            "subset": member.subset,
+            "classifier": member.classifier + " *" * (number == chosen),
+        }
         overall, by_class = accuracies(matrix)
-        figures.append(name | {"bands": min(len(member.bands), COMPONENTS) if is_reduced else len(member.bands)} | overall)
+        figures.append(
+            name
+            | {"bands": min(len(member.bands), COMPONENTS) if is_reduced else len(member.bands)}
+            | overall
+        )
         counts = pd.DataFrame(matrix, columns=[f"as {each}" for each in (*classes, "none")])
         errors.append(pd.DataFrame(name | {"labelled": classes} | by_class).join(counts))
     table = pd.DataFrame(figures)
@@ -80,13 +95,27 @@ def accuracies(matrix: Any) -> tuple[dict[str, float], dict[str, Any]]:
 
 def draw_bands(project: Project, path: Path, curves: Any = None) -> None:
     """Without ``curves`` of test accuracy, those of the search or the training are drawn."""
-    labelled, wavelengths = read_labelled(project), read_record(Bands, project / files.VIEWS).wavelengths
+    labelled, wavelengths = (
+        read_labelled(project),
+        read_record(Bands, project / files.VIEWS).wavelengths,
+    )
     (chosen,) = read_document(project / files.FUSION / "facts.json")["used"]
-    member, training = read_plan(project, Spectral).members[chosen], read_sides(project, labelled)[0]
+    member, training = (
+        read_plan(project, Spectral).members[chosen],
+        read_sides(project, labelled)[0],
+    )
     (classes,), title = labelled.classes.values(), "Accuracy on the test pixels"
     if curves is None:
         points = pd.read_csv(project / files.CURVES)
-        curves = points.assign(bands=points.epoch, accuracy=1 - points.train_loss, classifier=points.member.str[:3])
+        curves = points.assign(
+            bands=points.epoch, accuracy=1 - points.train_loss, classifier=points.member.str[:3]
+        )
         title = "Cross-validated accuracy" if member.curve else "Accuracy on the training pixels"
-    means = pd.DataFrame(training.features[:, : len(wavelengths)], columns=wavelengths).groupby(np.array(classes)[training.labels]).mean()
-    plot_bands(curves, title, means, [wavelengths[n] for n in member.bands if n < len(wavelengths)], path)
+    means = (
+        pd.DataFrame(training.features[:, : len(wavelengths)], columns=wavelengths)
+        .groupby(np.array(classes)[training.labels])
+        .mean()
+    )
+    plot_bands(
+        curves, title, means, [wavelengths[n] for n in member.bands if n < len(wavelengths)], path
+    )

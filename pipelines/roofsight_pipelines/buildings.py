@@ -23,12 +23,14 @@ class Buildings:
 
     def anchored(self) -> Any:
         """``first``, with a group's buildings all where its first one is, and so on one side."""
-        first = self.first.copy()
-        leaders = first.groupby("group")[["lon", "lat"]].transform("first")
-        first[["lon", "lat"]] = leaders.fillna(first[["lon", "lat"]])
-        return first.drop(columns="group")
+        first, group = self.first.drop(columns="group"), self.first.group.dropna()
+        leaders = first.loc[group.index, ["lon", "lat"]].groupby(group).transform("first")
+        first.loc[group.index, ["lon", "lat"]] = leaders
+        return first
 
-    def identify(self, footprints: Footprints, ids: Any, wanted: Any, groups: Any) -> tuple[Any, Any]:
+    def identify(
+        self, footprints: Footprints, ids: Any, wanted: Any, groups: Any
+    ) -> tuple[Any, Any]:
         """Each row's building, or -1 where it has none, and the row's fate."""
         outlines, count = footprints.polygons(), len(footprints)
         original = first_copies(outlines)
@@ -58,7 +60,13 @@ class Buildings:
         place = [f"{x:.7f},{y:.7f}" for x, y in zip(lon, lat, strict=True)]
         names = np.where(has_id[new], ids[new], place)
         added = pd.DataFrame(
-            {"building": names, "lon": lon, "lat": lat, "wanted": wanted[new].array, "group": groups[new].array}
+            {
+                "building": names,
+                "lon": lon,
+                "lat": lat,
+                "wanted": wanted[new].array,
+                "group": groups[new].array,
+            }
         )
         self.first = pd.concat([self.first, added], ignore_index=True) if len(self.first) else added
         self.outlines = np.concatenate([self.outlines, outlines[new]])

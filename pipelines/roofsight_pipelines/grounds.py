@@ -11,12 +11,13 @@ from roofsight_gates.findings import Finding
 from roofsight_geo.crs import LONLAT
 from roofsight_geo.ground_grid import moved, utm_around
 from roofsight_geo.labelled_ground import WIDEST_GAP_M, around, shared_out, with_margin
-from roofsight_geo.layers import Layer, area_of
 
 _CHECK = "The labelled ground is known"
 
 
-def share_ground(survey: str, roofs: Any, unclear: Any, areas: Sequence[Any]) -> tuple[Any, Finding]:
+def share_ground(
+    survey: str, roofs: Any, unclear: Any, areas: Sequence[Any]
+) -> tuple[Any, Finding]:
     """Each roof's ground as WKB. All shapes are in longitude and latitude."""
     crs = utm_around(shapely.get_coordinates(roofs.geometry))
     outlines, unclear, areas = (
@@ -26,14 +27,16 @@ def share_ground(survey: str, roofs: Any, unclear: Any, areas: Sequence[Any]) ->
     for stated in areas:
         shapely.prepare(stated)
         if not shapely.intersects(stated, outlines).any() and len(areas) == 1:
-            raise InputError(f"No label of survey '{survey}' is in its labelled area. Check its CRS.")
+            raise InputError(
+                f"No label of survey '{survey}' is in its labelled area. Check its CRS."
+            )
     area, finding = shapely.union_all([*areas, with_margin(outlines)]), Finding(_CHECK, "passed")
     if not roofs.has_area.all():
         others = unclear[: 0 if len(areas) else None]
         inferred = around(np.concatenate([outlines[~roofs.has_area], others]))
         area = area.union(inferred)
         message = (
-            f"Labels of survey '{survey}' have no --labelled-area, so it is inferred: the "
+            f"Survey '{survey}' has labels with no --labelled-area. It is inferred: the "
             f"{inferred.area / 1e4:,.1f} ha between outlines under {WIDEST_GAP_M} m apart. A building "
             "there that is not drawn is taught as background. No other ground is taught at all."
         )

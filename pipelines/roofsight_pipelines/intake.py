@@ -12,12 +12,12 @@ from roofsight_core.errors import GateError, InputError
 from roofsight_core.files import atomic_folder
 from roofsight_core.progress import note
 from roofsight_gates.findings import enforce
+from roofsight_geo.cubes import cube_files
 from roofsight_geo.inventory import NEW_IMAGERY, SURVEY
 from roofsight_geo.labels import clean_column
 from roofsight_geo.layer_files import write_layer
 from roofsight_geo.layers import Layer, area_of
 from roofsight_geo.mosaic import open_mosaic
-from roofsight_geo.cubes import cube_files
 from roofsight_geo.parts import in_parts
 from roofsight_geo.rasters import CUBE, KINDS, Rasters, open_rasters
 from roofsight_geo.sources import find_rasters, is_url, without_secrets
@@ -61,7 +61,9 @@ def take_delivery(
 ) -> tuple[Intake, list[Path]]:
     """Check everything, then write. Return the new state, and the paths for DVC to track."""
     params, catalogue = project.params, surveys.read_catalogue(project)
-    name = _survey_name(project, catalogue, _reviewed_survey(delivery.labels, catalogue, name), given)
+    name = _survey_name(
+        project, catalogue, _reviewed_survey(delivery.labels, catalogue, name), given
+    )
     is_new = name not in catalogue.surveys
     survey = given if is_new and given else catalogue.surveys[name]
     opened = {
@@ -131,7 +133,12 @@ def _examine(
             note(f"Warning: {layer.name} has no column '{column}', so it counts as blank there.")
 
     annotations = merge_batches(
-        [*read_batches(project, catalogue), (name, Drawn(layer.name, layer.frame, layer.path, area and area_of(area)))], params, held_out
+        [
+            *read_batches(project, catalogue),
+            (name, Drawn(layer.name, layer.frame, layer.path, area and area_of(area))),
+        ],
+        params,
+        held_out,
     )
     ledger = extended_ledger(project, annotations)
     selection = select_buildings(annotations, ledger, opened, params)
@@ -256,11 +263,7 @@ def _copy(kind: str, source: str, folder: Path) -> Path:
         raise InputError("--track-rasters needs files on this machine, not a URL.")
 
     def members(path: str) -> list[str]:
-        return (
-            _files(kind, [path])
-            if kind == "points"
-            else open_mosaic(_files(kind, [path])).files
-        )
+        return _files(kind, [path]) if kind == "points" else open_mosaic(_files(kind, [path])).files
 
     named, files = _files(kind, [source]), members(source)
     base = os.path.commonpath([Path(file).parent for file in files])

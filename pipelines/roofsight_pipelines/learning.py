@@ -78,7 +78,10 @@ def write_chips(project: Project, roofs: Any, views: Sequence[View], out: Path) 
     shown = {source: np.zeros(count, bool) for source in (IMAGE, HEIGHTS)}
     imagery = Imagery()
     shapes = input_shapes(views, with_margin=True)
-    with array_folder(out, count, shapes) as (folder, arrays), progress_bar("Cutting", count, "chips") as bar:
+    with (
+        array_folder(out, count, shapes) as (folder, arrays),
+        progress_bar("Cutting", count, "chips") as bar,
+    ):
         for name, rows in roofs.groupby("survey").indices.items():
             rasters, whites = open_survey(project, name, surveys[name]), []
             rasters = rasters if HEIGHTS in sources else replace(rasters, heights=None)
@@ -101,7 +104,9 @@ def write_chips(project: Project, roofs: Any, views: Sequence[View], out: Path) 
 
 
 @contextmanager
-def array_folder(out: Path, count: int, shapes: Mapping[str, Any]) -> Iterator[tuple[Path, dict[str, Any]]]:
+def array_folder(
+    out: Path, count: int, shapes: Mapping[str, Any]
+) -> Iterator[tuple[Path, dict[str, Any]]]:
     """A folder that appears whole or not at all, and in it an array on disk for each shape."""
     with atomic_folder(out) as folder:
         arrays = {

@@ -137,7 +137,7 @@ class Segment(Section):
 class SpectralSettings(Section):
     roof_mask: bool = True
     heights: bool = False
-    tolerance: Share = 0.02
+    tolerance: Share = 0.01
     max_bands: int | None = Field(default=None, ge=1)
     angle: float = Field(default=0.3, gt=0, le=1.6)
 

@@ -37,7 +37,9 @@ def shared_bands(project: Project) -> Bands:
         raise InputError("The project's cubes share no clear wavelength. Withdraw a survey.")
     if settings.heights and not all(each.heights for each in opened):
         raise InputError("spectral.heights needs heights in every survey. Set it to false.")
-    return Bands(wavelengths=wavelengths.tolist(), roof_mask=settings.roof_mask, height=settings.heights)
+    return Bands(
+        wavelengths=wavelengths.tolist(), roof_mask=settings.roof_mask, height=settings.heights
+    )
 
 
 def cut_pixels(project: Project, roofs: Any, bands: Bands) -> tuple[Any, Any]:
@@ -49,9 +51,11 @@ def cut_pixels(project: Project, roofs: Any, bands: Bands) -> tuple[Any, Any]:
         order = cheapest_order(replace(rasters, heights=None), footprints[rows])
         with closing(SpectraReader(rasters, bands)) as reader:
             for row, roof in zip(order, ahead(reader.under(footprints[rows]), order), strict=True):
-                parts[rows[row]] = roof.features[:: len(roof.features) // _MOST_OF_A_ROOF + 1].copy()
-    order = sorted(parts)
-    return np.concatenate([parts[n] for n in order]), np.repeat(order, [len(parts[n]) for n in order])
+                parts[rows[row]] = roof.features[
+                    :: len(roof.features) // _MOST_OF_A_ROOF + 1
+                ].copy()
+    every, ordered = zip(*sorted(parts.items()), strict=True)
+    return np.concatenate(ordered), np.repeat(every, list(map(len, ordered)))
 
 
 def sides_of(labelled: Labelled, features: Any, rows: Any) -> tuple[Pixels, Pixels]:
@@ -63,7 +67,9 @@ def sides_of(labelled: Labelled, features: Any, rows: Any) -> tuple[Pixels, Pixe
             f"No training pixel of {target} '{classes[number]}' is left. If the labels are not all "
             "roofs, set spectral.roof_mask to false. Else check the cube's nodata and its scale."
         )
-    return Pixels(features, labels, blocks[rows])[trains], Pixels(features, labels, rows)[~trains & (labels >= 0)]
+    return Pixels(features, labels, blocks[rows])[trains], Pixels(features, labels, rows)[
+        ~trains & (labels >= 0)
+    ]
 
 
 def write_table(folder: Path, features: Any, rows: Any) -> None:

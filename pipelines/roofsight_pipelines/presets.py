@@ -12,7 +12,7 @@ T = TypeVar("T")
 
 FAST_SIZES = (64, 96, 128)
 _CONVNEXT, _DINO = "convnext_tiny.fb_in22k", "vit_small_patch14_dinov2.lvd142m"
-BACKBONES = {
+BACKBONES: dict[str, dict[str, list[str]]] = {
     "classify": {
         "fast": [_CONVNEXT],
         "accurate": [_CONVNEXT, _DINO],

@@ -40,7 +40,9 @@ class Selection:
 
 def check_survey(rasters: Rasters, layers: Sequence[Layer], params: Params) -> list[Finding]:
     if (params.task == "spectral") != (rasters.cube is not None):
-        raise InputError("--task spectral learns from a --cube or a library, and no other task can.")
+        raise InputError(
+            "--task spectral learns from a --cube or a library, and no other task can."
+        )
     findings = check_rasters(rasters, params.gate.coarsest_m)
     for layer in layers:
         findings += check_layer(layer)
@@ -139,9 +141,7 @@ def _coverage(roofs: Any, footprints: Footprints, surveys: Mapping[str, Rasters]
             (HEIGHTS, rasters.heights and rasters.heights.surface),
         ):
             if mosaic:
-                covered[source][
-                    rows[rows_on(mosaic, footprints[rows], rasters.shift)]
-                ] = True
+                covered[source][rows[rows_on(mosaic, footprints[rows], rasters.shift)]] = True
         if rasters.cube:  # What is much smaller than a pixel is mixed with its surroundings there.
             area = shapely.area(footprints.outlines[rows])
             is_point, pixel_m = area < 2 * POINT_M**2, rasters.main.rasters[0].resolution_m()

@@ -1,6 +1,5 @@
 """Keep a champion's networks in the project, as the point from which training starts."""
 
-import shutil
 from pathlib import Path
 from typing import Any
 
@@ -15,13 +14,14 @@ from roofsight_pipelines.tracking import project_store
 from roofsight_pipelines.versioning import track
 from roofsight_registry.runs import fetch_artifacts
 from roofsight_registry.versions import CHAMPION, fetch_bundle, find_version
-from roofsight_serving.bundle import is_bundle, open_bundle
 
 
 def start_from_champion(project: Project) -> None:
     """DVC tracks the copy and params.yaml names it, so that the training can be repeated."""
     if project.params.task == "spectral":
-        raise InputError("A spectral classifier is always fitted afresh. Leave out --from-champion.")
+        raise InputError(
+            "A spectral classifier is always fitted afresh. Leave out --from-champion."
+        )
     with project_store(project) as store:
         version = find_version(store, project.params.name, CHAMPION)
         digest = fetch_bundle(store, version).manifest.hash

@@ -9,11 +9,10 @@ from typing import Any
 
 import numpy as np
 import shapely
-from rasterio.features import rasterize
 
 from roofsight_core.documents import Strict, read_record
 from roofsight_core.errors import GateError
-from roofsight_core.files import atomic_folder, write_json
+from roofsight_core.files import write_json
 from roofsight_core.progress import progress_bar
 from roofsight_core.threads import ahead
 from roofsight_geo.burning import Stencil
@@ -63,7 +62,10 @@ def write_tiles(project: Project, roofs: Any, tiling: Tiling, out: Path) -> None
         outlines = grid.from_lonlat(own.geometry.to_numpy())
         ground = grid.from_lonlat(shapely.from_wkb(own[GROUND].to_numpy()))
         sides = own.side.map(_SIDES).to_numpy(int)
-        layers = {_SIDE: Stencil((ground, sides), (outlines, sides)), _BUILDING: Stencil((outlines, rows + 1))}
+        layers = {
+            _SIDE: Stencil((ground, sides), (outlines, sides)),
+            _BUILDING: Stencil((outlines, rows + 1)),
+        }
         corners = grid.tiles_over(outlines if tiling.as_paper else ground, stride) * stride
         reader = Reader(rasters, imagery.whites(rasters.main, surveys[name]))
         jobs.append((reader, partial(_tile, reader, grid, tiling, layers), corners - tiling.margin))
@@ -73,7 +75,10 @@ def write_tiles(project: Project, roofs: Any, tiling: Tiling, out: Path) -> None
         _BUILDING: ((size,) * 2, "i4"),
     }
     count, done = sum(len(corners) for *_, corners in jobs), 0
-    with array_folder(out, count, shapes) as (folder, arrays), progress_bar("Cutting", count, "tiles") as bar:
+    with (
+        array_folder(out, count, shapes) as (folder, arrays),
+        progress_bar("Cutting", count, "tiles") as bar,
+    ):
         for reader, cut, corners in jobs:
             with closing(reader):
                 for tile in ahead(cut, corners.tolist()):

@@ -70,7 +70,9 @@ class Cluster:
                 if self.client.nthreads():
                     alone_since = time.monotonic()
                 elif time.monotonic() - alone_since > _FIRST_WORKER_S:
-                    raise InputError("The cluster has lost all its workers. Start some, and run this again.")
+                    raise InputError(
+                        "The cluster has lost all its workers. Start some, and run this again."
+                    )
             yield next(running).result()
 
 

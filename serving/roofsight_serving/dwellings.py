@@ -13,9 +13,9 @@ from typing import Any
 
 import cv2
 import numpy as np
-import rasterio.features
 import shapely
 
+from roofsight_geo.burning import trace
 from roofsight_geo.crs import LONLAT, Ints
 from roofsight_geo.cutter import Cutter
 from roofsight_geo.footprints import measure_shapes
@@ -23,7 +23,7 @@ from roofsight_geo.ground_grid import GroundGrid, moved
 from roofsight_geo.instances import BUILDING, find_interiors, grow, means_by_number
 from roofsight_geo.matching import overlaps
 from roofsight_geo.mosaic import groups_of
-from roofsight_geo.outlines import simplified, trace, without_overlaps
+from roofsight_geo.outlines import simplified, without_overlaps
 from roofsight_geo.rasters import Rasters
 from roofsight_geo.reading import Reader
 from roofsight_geo.windows import cut_window
@@ -107,12 +107,19 @@ class DwellingJob:
 
     def _nothing(self) -> Arrays:
         width, flags = 1 + sum(map(len, self.manifest.classes.values())), np.empty(0, bool)
-        return {_OUTLINE: np.empty(0, object), _SCORES: np.empty((0, width)), _IS_CUT: flags, _IS_PART: flags}
+        return {
+            _OUTLINE: np.empty(0, object),
+            _SCORES: np.empty((0, width)),
+            _IS_CUT: flags,
+            _IS_PART: flags,
+        }
 
     def _sort_out(self, interiors: Any, boxes: Any, halo: int) -> tuple[Ints, Ints] | None:
-        """The interiors that start in the tile, and the giants near it. None if it must look further."""
+        """The interiors that start in the tile, and the giants near it. None to look further."""
         end, reach = len(interiors) - halo, self.rule.separation.reach_px
-        near = np.flatnonzero(np.bincount(interiors[halo - reach : end + reach, halo - reach : end + reach].ravel()))
+        near = np.flatnonzero(
+            np.bincount(interiors[halo - reach : end + reach, halo - reach : end + reach].ravel())
+        )
         near = near[near > 0]
         low, size, room = boxes[near, :2], boxes[near, 2:4], 2 * reach + 2
         is_giant = size.max(axis=1) > _GIANT_PX
@@ -122,12 +129,22 @@ class DwellingJob:
         return near[~is_giant & ((start >= halo) & (start < end)).all(axis=1)], near[is_giant]
 
     def _traced(
-        self, stretch: Stretch, interiors: Any, own: Ints, giants: Ints, corner: tuple[int, int], halo: int
+        self,
+        stretch: Stretch,
+        interiors: Any,
+        own: Ints,
+        giants: Ints,
+        corner: tuple[int, int],
+        halo: int,
     ) -> Arrays:
         """Whole outlines of its own buildings, and the raw parts of giants that lie in the tile."""
         numbers = grow(interiors, stretch.chances, self.rule.separation)
         in_tile = numbers[halo:-halo, halo:-halo]
-        parts = trace(in_tile * np.isin(in_tile, giants), self.grid.transform(*corner)) if len(giants) else {}
+        parts = (
+            trace(in_tile * np.isin(in_tile, giants), self.grid.transform(*corner))
+            if len(giants)
+            else {}
+        )
         numbers *= np.isin(np.arange(numbers.max() + 1), [*own, *giants])[numbers]
         place = self.grid.transform(corner[0] - halo, corner[1] - halo)
         whole = trace(numbers * np.isin(numbers, own) if len(giants) else numbers, place)
@@ -145,8 +162,7 @@ class DwellingJob:
         place = self.grid.transform(left, top)
         if seen.all():
             return shapely.box(*place @ (0, len(seen)), *place @ (len(seen), 0))
-        shapes = rasterio.features.shapes(seen.astype(np.uint8), seen.copy(), 4, place)
-        return shapely.MultiPolygon([shapely.geometry.shape(shape) for shape, _ in shapes])
+        return trace(seen.astype(np.uint8), place).get(1, shapely.Polygon())
 
     def _sources(self, reader: Reader, outlines: Any) -> Ints:
         if len(self.rasters.main.rasters) == 1 or not len(outlines):

@@ -1,7 +1,6 @@
 """Run a job shard by shard, on this machine or a cluster, and never the same shard twice."""
 
 import itertools
-import secrets
 from collections.abc import Callable, Generator, Iterable, Sequence
 from contextlib import AbstractContextManager, closing
 from dataclasses import dataclass

@@ -9,16 +9,15 @@ import geopandas as gpd
 import numpy as np
 import pandas as pd
 import shapely
-from rasterio.features import rasterize
 
 from roofsight_geo import inventory
+from roofsight_geo.burning import Stencil
 from roofsight_geo.class_raster import NO_DATA, write_class_raster
 from roofsight_geo.footprints import Footprints, measure_shapes
 from roofsight_geo.grid import block_names
 from roofsight_geo.ground_grid import moved
 from roofsight_geo.inventory import Status
 from roofsight_geo.matching import overlaps
-from roofsight_geo.burning import Stencil
 from roofsight_geo.reading import cut_chips
 from roofsight_geo.views import View
 from roofsight_metrics.detection import BUILDING
@@ -89,11 +88,16 @@ def beside_footprints(job: DwellingJob, found: Found, frame: Any, known: Footpri
 
 def _under_cloud(job: DwellingJob, footprints: Footprints) -> Any:
     """Bright and featureless: no sign that a building has gone."""
-    result, view = np.zeros(len(footprints), bool), View(layers="rgb", crop="tight", size=16, grow=1.5)
+    result, view = (
+        np.zeros(len(footprints), bool),
+        View(layers="rgb", crop="tight", size=16, grow=1.5),
+    )
     rasters = replace(job.rasters, heights=None)
     for chips in cut_chips(rasters, footprints, [view], job.whites, forgiving=True):
         grey = chips.inputs[view.name].mean(axis=-1)
-        result[chips.rows] = (grey.min(axis=(1, 2)) > _CLOUD_GREY) & (grey.std(axis=(1, 2)) < _CLOUD_SPREAD)
+        result[chips.rows] = (grey.min(axis=(1, 2)) > _CLOUD_GREY) & (
+            grey.std(axis=(1, 2)) < _CLOUD_SPREAD
+        )
     return result
 
 

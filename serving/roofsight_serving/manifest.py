@@ -46,7 +46,9 @@ class Inputs(Strict):
     @property
     def shapes(self) -> dict[str, tuple[tuple[int, ...], Any]]:
         """Each of the graph's inputs for one building, window or pixel, with its data type."""
-        return {SPECTRA: ((self.bands.width,), np.float32)} if self.bands else input_shapes(self.views)
+        return (
+            {SPECTRA: ((self.bands.width,), np.float32)} if self.bands else input_shapes(self.views)
+        )
 
     @property
     def needs(self) -> str:

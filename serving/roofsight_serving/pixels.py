@@ -20,7 +20,8 @@ from roofsight_serving.manifest import NOVELTY, PROBABILITIES, Manifest
 from roofsight_serving.runtime import Arrays, Network
 
 NO_ROOF, UNCLASSIFIED = "not a roof", "unclassified"
-SHARD_ROWS, _PIECE_ROWS, _WIDEST_PX = 512, 64, 2048
+_TILE_PX = 256
+"""Pieces are fixed tiles, so that no pixel's height depends on the shards."""
 _ANSWERS = "answers"
 
 Window = tuple[int, int, int, int]
@@ -40,8 +41,8 @@ class PixelJob:
     def open(self, network: Network) -> Iterator[Callable[[Window], list[Piece]]]:
         def split(shard: Window) -> list[Piece]:
             left, top, width, height = shard
-            rows = range(top, top + height, _PIECE_ROWS)
-            windows = ((left, y, width, min(_PIECE_ROWS, top + height - y)) for y in rows)
+            rows = range(top, top + height, _TILE_PX)
+            windows = ((left, y, width, min(_TILE_PX, top + height - y)) for y in rows)
             return [partial(self._piece, reader, network, window) for window in windows]
 
         assert self.manifest.inputs.bands
@@ -54,7 +55,10 @@ class PixelJob:
         classes = outputs[PROBABILITIES].argmax(axis=1) + 1
         percent = np.rint(100 * outputs[PROBABILITIES].max(axis=1))
         if self.manifest.leaves_unclassified:
-            classes[outputs[NOVELTY] > 1], percent[outputs[NOVELTY] > 1] = len(self.names) - 1, NO_DATA
+            classes[outputs[NOVELTY] > 1], percent[outputs[NOVELTY] > 1] = (
+                len(self.names) - 1,
+                NO_DATA,
+            )
         answers = np.full((*is_roof.shape, 2), NO_DATA, np.uint8)
         answers[is_known, 0], answers[is_roof] = 0, np.column_stack([classes, percent])
         (left, top, width, height), damaged = window, np.full(window[3], -1)
@@ -66,26 +70,29 @@ class PixelJob:
 
 def classify_pixels(job: PixelJob, execution: Execution, out: Path) -> pd.DataFrame:
     """Write the class raster, on the cube's own grid, and count the pixels of each class."""
-    (raster, *others), cube, rows = job.rasters.main.rasters, job.rasters.cube, execution.shard_size or SHARD_ROWS
+    (raster, *others), cube = job.rasters.main.rasters, job.rasters.cube
+    rows = max((execution.shard_size or 0) // _TILE_PX, 1) * _TILE_PX
     if others or cube is None:
         raise InputError("A class raster has one grid. Give --cube one file, or a VRT of several.")
     shards = [
-        (left, top, min(_WIDEST_PX, raster.width - left), min(rows, raster.height - top))
+        (left, top, min(_TILE_PX, raster.width - left), min(rows, raster.height - top))
         for top in range(0, raster.height, rows)
-        for left in range(0, raster.width, _WIDEST_PX)
+        for left in range(0, raster.width, _TILE_PX)
     ]
-    damage = Damage(job.rasters, sum(shard[3] for shard in shards), "row", execution.most_damage)
+    damage = Damage(job.rasters, sum(shard[3] for shard in shards), "strip", execution.most_damage)
     counts, identity = np.zeros(NO_DATA + 1, np.int64), [job.manifest.hash, cube.whites, shards]
 
     def blocks() -> Iterator[tuple[int, int, Any]]:
-        unit = ("rows", lambda shard: shard[3])
+        unit = ("pixels", lambda shard: shard[2] * shard[3])
         with closing(run_shards(job, shards, tuple, identity, execution, unit)) as done:
             for number, arrays in done:
                 damage.add(arrays[DAMAGED])
                 counts[:] += np.bincount(arrays[_ANSWERS][..., 0].ravel(), minlength=len(counts))
                 yield *shards[number][:2], np.moveaxis(arrays[_ANSWERS], -1, 0)
         if not counts[:NO_DATA].any():
-            raise GateError(f"{raster.path} holds no reflectance. Check its scale, or --white-level.")
+            raise GateError(
+                f"{raster.path} holds no reflectance. Check its scale, or --white-level."
+            )
 
     place = {name: getattr(raster, name) for name in ("crs", "transform", "width", "height")}
     written = write_class_raster(out, place, job.names, blocks(), ("class", "confidence (%)"))

@@ -114,7 +114,12 @@ def survey(job: RoofJob, footprints: Footprints, model: str, execution: Executio
     order, count = cheapest_order(job.rasters, footprints), len(footprints)
     shards = [order[rows] for rows in slices(len(order), execution.shard_size or SHARD_BUILDINGS)]
     damage = Damage(job.rasters, len(order), "building", execution.most_damage)
-    identity = [model, job.whites, job.rasters.cube and job.rasters.cube.whites, _digest(footprints) if execution.workplace else ""]
+    identity = [
+        model,
+        job.whites,
+        job.rasters.cube and job.rasters.cube.whites,
+        _digest(footprints) if execution.workplace else "",
+    ]
     whole: Arrays = {SEEN: np.zeros(count), _RASTER: np.full(count, -1)}
     unit = ("buildings", len)
     with closing(

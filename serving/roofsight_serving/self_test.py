@@ -1,15 +1,13 @@
 """Seeded synthetic input, by which a graph shows that it answers as it did where it was made."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from roofsight_geo.reading import input_shapes
-from roofsight_geo.views import View
-from roofsight_serving.manifest import NOVELTY, PROBABILITIES, Inputs
 from roofsight_geo.spectra import SPECTRA
+from roofsight_serving.manifest import NOVELTY, PROBABILITIES, Inputs
 
 _EXACT, _ROUNDED = 0.02, 0.08
 

@@ -123,7 +123,9 @@ def test_an_inventory_of_other_imagery_is_not_shown_on_the_projects(trained, inv
     with pytest.raises(roofsight.InputError, match="--image for a new one"):
         roofsight.review(inventory.assign(roof_source="after.tif"), project=trained, count=5)
     with pytest.raises(roofsight.InputError, match="--image for a new one"):  # Of the same name.
-        roofsight.review(inventory.set_geometry(inventory.translate(9, 0)), project=trained, count=5)
+        roofsight.review(
+            inventory.set_geometry(inventory.translate(9, 0)), project=trained, count=5
+        )
 
 
 def test_a_new_survey_is_trained_from_the_champion(project, island, truth, tmp_path):

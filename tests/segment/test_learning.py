@@ -103,7 +103,10 @@ def test_a_later_area_replaces_the_outlines_in_it_and_keeps_the_other_ground(sta
     before, _, _ = ground_of(project := start(tmp_path / "a", labels=west, task="segment"))
     patch = west.geometry.iloc[0].buffer(3)
     x, y = patch.centroid.coords[0]
-    halves = [west.geometry.iloc[0].intersection(shapely.box(x - d, y - 99, x + 99 - d, y + 99)) for d in (0, 99)]
+    halves = [
+        west.geometry.iloc[0].intersection(shapely.box(x - d, y - 99, x + 99 - d, y + 99))
+        for d in (0, 99)
+    ]
     drawn = (gpd.GeoDataFrame(geometry=shapes, crs=west.crs) for shapes in (halves, [patch]))
     roofsight.add(project, labels=next(drawn), labelled_area=next(drawn))
     after, roofs, _ = ground_of(project)

@@ -130,13 +130,21 @@ def test_cloud_is_not_destruction_and_blank_imagery_is_refused(model, tmp_path):
     pixels[:, :400] = np.reshape((110, 255, 255), (3, 1, 1))
     result = roofsight.score(model, image=write_raster(tmp_path / "a.tif", pixels), footprints=TOWN)
     hidden = result[TOWN.within(box(0, 0, 250, 92)).reindex(result.index, fill_value=False)]
-    assert len(hidden) > 30 and hidden.roof_match.isna().all() and set(hidden.roof_status) == {"no_data"}
+    assert (
+        len(hidden) > 30
+        and hidden.roof_match.isna().all()
+        and set(hidden.roof_status) == {"no_data"}
+    )
     with pytest.raises(roofsight.GateError, match="100% of the footprints are not found"):
-        roofsight.score(model, image=write_raster(tmp_path / "b.tif", pixels * 0 + 1), footprints=TOWN)
+        roofsight.score(
+            model, image=write_raster(tmp_path / "b.tif", pixels * 0 + 1), footprints=TOWN
+        )
 
 
 def test_a_giant_comes_out_once_and_whole(model, tmp_path):
-    giant = layer([box(5, 5, 330, 25).union(box(310, 5, 25, 40)), box(20, 35)], cover=["tin", "tile"])
+    giant = layer(
+        [box(5, 5, 330, 25).union(box(310, 5, 25, 40)), box(20, 35)], cover=["tin", "tile"]
+    )
     image = write_raster(tmp_path / "a.tif", paint(giant, 1400)[:, :200])
     assert_clean(roofsight.score(model, image=image), giant, 0.99)
 

@@ -23,7 +23,11 @@ def read(path, wavelengths=None):
     rasters = open_rasters(RasterOptions(cube=path))
     spectrum, raster = rasters.cube.spectra[0], rasters.main.rasters[0]
     good = np.array(spectrum.wavelengths)[list(spectrum.good)]
-    bands = Bands(wavelengths=list(good if wavelengths is None else wavelengths), roof_mask=False, height=False)
+    bands = Bands(
+        wavelengths=list(good if wavelengths is None else wavelengths),
+        roof_mask=False,
+        height=False,
+    )
     rasters.cube.require(bands.wavelengths)
     with closing(SpectraReader(rasters, bands)) as reader:
         features, shown, _ = reader.window(0, 0, raster.width, raster.height)
@@ -49,7 +53,11 @@ def test_every_layout_reads_alike_by_header_or_data(tmp_path, interleave, byteor
 def test_gzip_units_scale_bad_bands_and_nodata(tmp_path):
     values = VALUES.copy()
     values[0, 0], values[..., 3] = -99, 30_000
-    keys = {"wavelength": list(NM / 1000), "reflectance scale factor": 20_000, "data ignore value": -99}
+    keys = {
+        "wavelength": list(NM / 1000),
+        "reflectance scale factor": 20_000,
+        "data ignore value": -99,
+    }
     header = envi(tmp_path, values, keys | {"bbl": [int(n != 3) for n in range(len(NM))]}, ext="")
     (tmp_path / "a").write_bytes(gzip.compress((tmp_path / "a").read_bytes()))
     header.write_text(header.read_text() + "file compression = 1\n")
@@ -80,11 +88,15 @@ def test_a_geotiff_is_resampled_by_wavelength_or_refused(tmp_path):
         ("toy", 422.16, 10_000),
     ],
 )
-def test_the_sample_files_read_as_spectral_python_reads_them(real_data, tmp_path, name, first_nm, white):
+def test_the_sample_files_read_as_spectral_python_reads_them(
+    real_data, tmp_path, name, first_nm, white
+):
     header = real_data / "envi-forms" / f"{name}.hdr"
     pixels, cube = read(header)
     content = next(header.parent.glob(f"{name}.b[si][ql]")).read_bytes()
-    (tmp_path / "a.img").write_bytes(gzip.decompress(content) if name.startswith("EnMAP") else content)
+    (tmp_path / "a.img").write_bytes(
+        gzip.decompress(content) if name.startswith("EnMAP") else content
+    )
     with closing((theirs := spectral.envi.open(shutil.copy(header, tmp_path / "a.hdr"))).fid):
         expected = np.array(theirs.open_memmap())[..., list(cube.spectra[0].good)]
     assert (cube.spectra[0].wavelengths[0], cube.whites) == (first_nm, [white])
@@ -98,5 +110,7 @@ def test_a_library_finds_its_rows_in_a_sorted_table(real_data, tmp_path):
         shutil.copyfile(file, tmp_path / file.name)
     spectra, bands, table = read_library(tmp_path / "library_berlin.sli")
     assert spectra.shape == (75, 177) and bands.wavelengths[0] == 460
-    table.sort_values("level_3").to_csv(tmp_path / "library_berlin.csv", sep=";", index=False, encoding="utf-8-sig")
+    table.sort_values("level_3").to_csv(
+        tmp_path / "library_berlin.csv", sep=";", index=False, encoding="utf-8-sig"
+    )
     assert read_library(tmp_path / "library_berlin.hdr")[2].equals(table)

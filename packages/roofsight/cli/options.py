@@ -22,7 +22,10 @@ LabelledArea = Annotated[
     str | None,
     Option(metavar="FILE", help="For a segmenter: the ground on which every building is drawn."),
 ]
-Task = Annotated[str, Option(metavar="classify|segment|spectral", help="Judge footprints, find them, or read cubes.")]
+Task = Annotated[
+    str,
+    Option(metavar="classify|segment|spectral", help="Judge footprints, find them, or read cubes."),
+]
 AssumeCrs = Annotated[str | None, Option(metavar="CRS", help="The CRS of inputs that have none.")]
 TrackRasters = Annotated[bool, Option("--track-rasters", help="Copy the rasters into DVC.")]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace an existing output.")]

@@ -64,7 +64,11 @@ def check(
 def score(
     model: options.Model,
     out: Annotated[
-        str, Option(metavar="FILE", help="The inventory: .gpkg, .parquet, .geojson, .fgb or .csv; for a cube, .tif.")
+        str,
+        Option(
+            metavar="FILE",
+            help="The inventory: .gpkg, .parquet, .geojson, .fgb or .csv; for a cube, .tif.",
+        ),
     ],
     footprints: Annotated[
         str | None, Option(metavar="FILE", help="Building polygons. A segmenter needs none.")

@@ -20,7 +20,10 @@ def forward_selection(pixels: NDArray[Any], labels: NDArray[Any], count: int) ->
     """
     x = (pixels - pixels.mean(axis=0)) / pixels.std(axis=0).clip(1e-9)
     names, sizes = np.unique(labels, return_counts=True)
-    means, (first, second) = np.array([x[labels == n].mean(axis=0) for n in names]), np.triu_indices(len(names), 1)
+    means, (first, second) = (
+        np.array([x[labels == n].mean(axis=0) for n in names]),
+        np.triu_indices(len(names), 1),
+    )
     gaps, within = means[first] - means[second], scatter_within(x, labels, 1e-3)
     weights, apart, chosen = np.sqrt(sizes[first] * sizes[second]), np.zeros(len(gaps)), list[int]()
     for _ in range(min(count, x.shape[1])):
@@ -53,7 +56,9 @@ def varimax(loadings: NDArray[Any]) -> NDArray[Any]:
     rotation = np.eye(loadings.shape[1])
     for _ in range(200):
         turned = loadings @ rotation
-        left, _, right = np.linalg.svd(loadings.T @ (turned * (turned**2 - (turned**2).mean(axis=0))))
+        left, _, right = np.linalg.svd(
+            loadings.T @ (turned * (turned**2 - (turned**2).mean(axis=0)))
+        )
         if np.allclose(rotation, rotation := left @ right, atol=1e-9):
             break
     return np.asarray(loadings @ rotation)
@@ -73,7 +78,9 @@ def pcalo_ladder(pixels: NDArray[Any], wavelengths: NDArray[Any]) -> dict[str, l
     every, regions = np.arange(len(wavelengths)), {}
     for name, (low, top) in REGIONS.items():
         # A region in which no band loads highly is still compared, by its own bands.
-        pools = (pool[(wavelengths[pool] >= low) & (wavelengths[pool] < top)] for pool in (two, every))
+        pools = (
+            pool[(wavelengths[pool] >= low) & (wavelengths[pool] < top)] for pool in (two, every)
+        )
         regions[name] = _evenly(next((p for p in pools if len(p)), every[:0]), _FROM_EACH_REGION)
     ladder = {
         "all bands": every.tolist(),

@@ -51,7 +51,9 @@ class SpectralModel(nn.Module):
 
     def reduced(self, spectra: Tensor) -> Tensor:
         own: Any = self
-        values = (spectra.clamp(min=0) + _LEAST_REFLECTANCE).log() if self.member.logarithm else spectra
+        values = (
+            (spectra.clamp(min=0) + _LEAST_REFLECTANCE).log() if self.member.logarithm else spectra
+        )
         return (values - own.centre) @ own.axes  # type: ignore[no-any-return]
 
     def logits(self, x: Tensor) -> Tensor:
@@ -62,16 +64,18 @@ class SpectralModel(nn.Module):
             scores = (x @ own.hidden + own.hidden_bias).sigmoid() @ own.weight + own.bias
         else:
             # The kernel's exponent as one product, since that is the bulk of scoring's work.
-            terms = torch.cat([x, (x * x).sum(dim=1, keepdim=True), torch.ones_like(x[:, :1])], dim=1)
+            terms = torch.cat(
+                [x, (x * x).sum(dim=1, keepdim=True), torch.ones_like(x[:, :1])], dim=1
+            )
             duels = (terms @ own.vectors).clamp(min=-30).exp() @ own.weight + own.bias
             lost = -nn.functional.softplus(3 * torch.cat([-duels, duels], dim=1))
             scores = lost @ own.sides / 3
         return scores @ own.classes + own.absent  # type: ignore[no-any-return]
 
-    def forward(self, spectra: Tensor) -> tuple[Tensor, Tensor]:
+    def forward(self, *spectra: Tensor) -> tuple[Tensor, Tensor]:
         """A spectral angle mapper's novelty passes 1 where it leaves a pixel unclassified."""
         own: Any = self
-        chances = (self.logits(x := self.reduced(spectra)) * self.sharpness).softmax(dim=1)
+        chances = (self.logits(x := self.reduced(*spectra)) * self.sharpness).softmax(dim=1)
         if self.member.classifier == "SAM":
             return chances, spectral_angles(x, own.means).amin(dim=1) / self.member.angle
         return chances, self.familiarity(x)
@@ -79,7 +83,7 @@ class SpectralModel(nn.Module):
     @torch.no_grad()
     def scores(self, features: NDArray[Any]) -> NDArray[Any]:
         """Logits for rows of the whole table of pixels."""
-        parts = torch.from_numpy(features[:, self.member.bands]).split(4096)
+        parts = torch.split(torch.from_numpy(features[:, self.member.bands]), 4096)
         return np.asarray(torch.cat([self.logits(self.reduced(part)) for part in parts]).numpy())
 
     @torch.no_grad()
@@ -104,7 +108,9 @@ def fit_spectral(member: Spectral, pixels: Pixels, size: int) -> SpectralModel:
     fit = {"SAM": _class_means, "ANN": _network, "SVM": _machine}[member.classifier]
     arrays = fit(member, x, y) | {"centre": centre, "axes": axes, "classes": np.eye(size)[present]}
     arrays["absent"] = np.where(np.isin(np.arange(size), present), 0, _ABSENT)
-    tensors = {n: torch.tensor(np.ascontiguousarray(a), dtype=torch.float32) for n, a in arrays.items()}
+    tensors = {
+        n: torch.tensor(np.ascontiguousarray(a), dtype=torch.float32) for n, a in arrays.items()
+    }
     return SpectralModel(member, tensors)
 
 
@@ -112,7 +118,11 @@ def _reduction(member: Spectral, x: NDArray[Any], pixels: Pixels) -> tuple[Any, 
     centre, spread = x.mean(axis=0), x.std(axis=0).clip(1e-9)
     if member.reduction in ("PCA", "MNF"):
         noise = reduction.noise_of(x, pixels.groups)
-        found = reduction.principal_axes(x) if member.reduction == "PCA" else reduction.noise_fraction_axes(x, noise)
+        found = (
+            reduction.principal_axes(x)
+            if member.reduction == "PCA"
+            else reduction.noise_fraction_axes(x, noise)
+        )
         axes = found[1][:, : reduction.COMPONENTS]
         axes = axes / (x @ axes).std(axis=0).mean().clip(1e-12)
     elif member.reduction == "whitened":

@@ -20,10 +20,12 @@ def noise_of(pixels: NDArray[Any], groups: NDArray[Any]) -> NDArray[Any]:
     """The noise's covariance, from the steps between neighbouring pixels of one roof."""
     steps = np.diff(pixels, axis=0)
     alike = steps[groups[1:] == groups[:-1]]
-    return np.atleast_2d(np.cov((alike if len(alike) > pixels.shape[1] else steps).T)) / 2
+    return np.atleast_2d(np.cov((alike if len(alike) > pixels.shape[1] else steps).T) / 2)
 
 
-def noise_fraction_axes(pixels: NDArray[Any], noise: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
+def noise_fraction_axes(
+    pixels: NDArray[Any], noise: NDArray[Any]
+) -> tuple[NDArray[Any], NDArray[Any]]:
     """As ``principal_axes``, for variances in units of the noise."""
     ratios, axes = eigh(np.atleast_2d(np.cov(pixels.T)), _steadied(noise, 1e-9))
     return ratios[::-1], axes[:, ::-1]

@@ -22,20 +22,28 @@ _CLASSIFIERS: tuple[Classifier, ...] = ("SAM", "SVM", "ANN")
 def fewest_bands(
     pixels: Pixels, bands: int, tolerance: float, most: int | None, tuner: Tuner, trials: int
 ) -> Spectral:
-    """The first ``bands`` columns are chosen from, anew in each fold. Any others are always read."""
+    """The first ``bands`` columns are chosen from, anew in each fold. Others are always read."""
     pixels, extras = pixels.thinned(_SEARCHED_PIXELS), list(range(bands, pixels.features.shape[1]))
     size, groups = pixels.labels.max() + 1, pixels.groups
     counts = sorted({min(count, bands, most or bands) for count in (*_COUNTS, bands)})
 
     def ranking(rows: Any, logarithm: bool) -> list[int]:
         x = pixels.features[rows, :bands].astype(float)
-        ranked = forward_selection(np.log(x.clip(0) + 0.01) if logarithm else x, pixels.labels[rows], _COUNTS[-1])
+        ranked = forward_selection(
+            np.log(x.clip(0) + 0.01) if logarithm else x, pixels.labels[rows], _COUNTS[-1]
+        )
         return ranked + sorted({*range(bands)} - {*ranked})
 
     def member(ranked: list[int], count: int, settings: dict[str, Any]) -> Spectral:
-        return Spectral(subset=counted(count, "band"), bands=sorted(ranked[:count]) + extras, **settings)
+        return Spectral(
+            subset=counted(count, "band"), bands=sorted(ranked[:count]) + extras, **settings
+        )
 
-    splitter = GroupKFold(min(_FOLDS, len(set(groups))), shuffle=True, random_state=tuner.seed) if len(set(groups)) > 1 else None
+    splitter = (
+        GroupKFold(min(_FOLDS, len(set(groups))), shuffle=True, random_state=tuner.seed)
+        if len(set(groups)) > 1
+        else None
+    )
     folds = [
         (pixels[learned], pixels[held], {log: ranking(learned, log) for log in (False, True)})
         for learned, held in (splitter.split(groups, groups=groups) if splitter else ())
@@ -44,7 +52,10 @@ def fewest_bands(
 
     def accuracy(count: int, settings: dict[str, Any]) -> float:
         hits = [
-            fit_spectral(member(ranked[settings["logarithm"]], count, settings), learned, size).predict(held.features) == held.labels
+            fit_spectral(
+                member(ranked[settings["logarithm"]], count, settings), learned, size
+            ).predict(held.features)
+            == held.labels
             for learned, held, ranked in folds
         ]
         return float(np.concatenate(hits).mean()) if hits else 0.0
@@ -56,16 +67,30 @@ def fewest_bands(
         trial.suggest_float("reach", 0.05, 3, log=True)
         return accuracy(min(_TUNED_AT, counts[-1]), trial.params)
 
-    first = [_USUAL | {"reduction": r, "logarithm": g} for r in ("whitened", "standard") for g in (True, False)]
-    settings = tuner.search("spectral classifier", objective, "accuracy", trials, first=first)[0].params
+    first = [
+        _USUAL | {"reduction": r, "logarithm": g}
+        for r in ("whitened", "standard")
+        for g in (True, False)
+    ]
+    settings = tuner.search("spectral classifier", objective, "accuracy", trials, first=first)[
+        0
+    ].params
     curve = {count: round(accuracy(count, settings), 4) for count in counts}
-    count = next(count for count, value in curve.items() if value >= max(curve.values()) - tolerance)
+    count = next(
+        count for count, value in curve.items() if value >= max(curve.values()) - tolerance
+    )
     return member(ranking(slice(None), settings["logarithm"]), count, settings | {"curve": curve})
 
 
-def paper_members(pixels: Pixels, wavelengths: NDArray[Any], angle: float, seed: int) -> list[Spectral]:
+def paper_members(
+    pixels: Pixels, wavelengths: NDArray[Any], angle: float, seed: int
+) -> list[Spectral]:
     """Every classifier on every subset of the paper's section 3.1."""
     ladder = pcalo_ladder(pixels.features[:, : len(wavelengths)].astype(float), wavelengths)
     subsets: list[dict[str, Any]] = [{"subset": name, "bands": own} for name, own in ladder.items()]
-    subsets += [{"subset": f"14 {n}", "bands": ladder["all bands"], "reduction": n} for n in ("MNF", "PCA")]
-    return [Spectral(classifier=c, angle=angle, seed=seed, **s) for s in subsets for c in _CLASSIFIERS]
+    subsets += [
+        {"subset": f"14 {n}", "bands": ladder["all bands"], "reduction": n} for n in ("MNF", "PCA")
+    ]
+    return [
+        Spectral(classifier=c, angle=angle, seed=seed, **s) for s in subsets for c in _CLASSIFIERS
+    ]

@@ -67,7 +67,16 @@ def run(project: Project) -> None:
         k: v
         for k, v in project.params.recipe().items()
         if k.startswith(
-            ("preset", "chips.", "train.", "tune.", "fusion.", "segment.", "spectral.", "calibration.")
+            (
+                "preset",
+                "chips.",
+                "train.",
+                "tune.",
+                "fusion.",
+                "segment.",
+                "spectral.",
+                "calibration.",
+            )
         )
     }
     classed = answers[(answers.label != NOTHING) & answers.confidence.notna()]

@@ -30,9 +30,7 @@ def examine(project: Project, extend: bool = False) -> tuple[list[Finding], Sele
         return findings, None
     annotations = merge_batches(batches, params, catalogue.held_out)
     ledger = extended_ledger(project, annotations) if extend else read_ledger(project)
-    selection = select_buildings(
-        annotations, ledger, surveys, params, read_areas(project, catalogue)
-    )
+    selection = select_buildings(annotations, ledger, surveys, params)
     return findings + selection.findings, selection
 
 

@@ -59,7 +59,9 @@ def run(project: Project) -> None:
     chip_m = float(np.median(sides_m)) * min(view.grow / view.size for view in model.views)
     spec, outputs = inputs_of(project, model.views, chip_m), [PROBABILITIES, NOVELTY]
     sample = inputs(train[:_QUANTISED_ON])
-    graphs = write_graphs(project, "classifier", model, spec, outputs, sample, inputs(validation), is_as_good)
+    graphs = write_graphs(
+        project, "classifier", model, spec, outputs, sample, inputs(validation), is_as_good
+    )
     promises = read_document(project / FUSION / "facts.json")["promises"]
     manifest = Manifest(
         name=params.name,

@@ -29,7 +29,6 @@ from roofsight_pipelines.plan import examples_for
 from roofsight_pipelines.presets import FAST_SIZES, chosen
 from roofsight_pipelines.project import Project
 from roofsight_pipelines.searching import search_networks, trial_loss, write_plan
-from roofsight_pipelines.surveys import open_survey, read_catalogue
 
 _PROBED = 400
 _SEARCHED_SIZES = (64, 96, 112, 128)
@@ -68,7 +67,11 @@ def _size(
         return chosen(params.chips.size, FAST_SIZES[0])
     # No size is tried whose extra pixels the imagery could not fill.
     longest = np.linalg.norm(measure_footprints(labelled.roofs.geometry).axes, axis=2).max(axis=1)
-    held_px = np.median(longest) * presets.view_for(params, source, 64).grow / finest_m(project, labelled.roofs)
+    held_px = (
+        np.median(longest)
+        * presets.view_for(params, source, 64).grow
+        / finest_m(project, labelled.roofs)
+    )
     sizes = [
         size
         for size, below in zip(FAST_SIZES, (0, *FAST_SIZES), strict=False)

@@ -19,7 +19,6 @@ from roofsight_pipelines.learning import Labelled, finest_m, read_labelled
 from roofsight_pipelines.presets import chosen
 from roofsight_pipelines.project import Project
 from roofsight_pipelines.searching import search_networks, trial_loss, write_plan
-from roofsight_pipelines.surveys import open_survey, read_catalogue
 from roofsight_pipelines.tiling import Tiling, ground_for, write_tiles
 
 _BUILDING_PX = {"fast": 36, "accurate": 48, "paper": np.inf}
@@ -45,7 +44,9 @@ def _member(project: Project, labelled: Labelled, backbone: str) -> Segmenter:
     own, train, as_paper = params.segment, params.train, params.preset == "paper"
     outlines = measure_footprints(roofs.geometry[labelled.trains]).outlines
     wide_m = float(np.sqrt(np.median(shapely.area(outlines))))
-    pixel_m = chosen(own.pixel_m, round(max(finest_m(project, roofs), wide_m / _BUILDING_PX[params.preset]), 2))
+    pixel_m = chosen(
+        own.pixel_m, round(max(finest_m(project, roofs), wide_m / _BUILDING_PX[params.preset]), 2)
+    )
     steps = _USUAL_STEPS * np.clip(len(outlines) / _BUILDINGS_FOR_THAT, 1, 16) ** 0.5
     layers: Any = ["rgb", "ndsm"] if roofs[HEIGHTS].any() and not as_paper else ["rgb"]
     return Segmenter(

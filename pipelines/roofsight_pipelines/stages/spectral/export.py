@@ -30,13 +30,17 @@ def run(project: Project) -> None:
     wavelengths = [table.wavelengths[n] for n in model.member.bands if n < len(table.wavelengths)]
     height = len(wavelengths) < len(model.member.bands)
     bands = Bands(wavelengths=wavelengths, roof_mask=table.roof_mask, height=height)
-    spec = Inputs(views=[], white_levels={}, stated_bands={}, coarsest_m=_ANY_RESOLUTION_M, bands=bands)
+    spec = Inputs(
+        views=[], white_levels={}, stated_bands={}, coarsest_m=_ANY_RESOLUTION_M, bands=bands
+    )
     sample, outputs = {SPECTRA: spectra}, [PROBABILITIES, NOVELTY]
     manifest = Manifest(
         name=project.params.name,
         task="spectral",
         inputs=spec,
-        targets=[Target(name=n, classes=c, promise=facts["promise"]) for n, c in labelled.classes.items()],
+        targets=[
+            Target(name=n, classes=c, promise=facts["promise"]) for n, c in labelled.classes.items()
+        ],
         seen=seen_blocks(project),
         leaves_unclassified=model.member.classifier == "SAM",
         **write_graphs(project, "spectral", model, spec, outputs, sample, {}, lambda *_: False),

@@ -21,15 +21,21 @@ _MOST_PIXELS = 10_000
 def run(project: Project) -> None:
     plan, started, curves = read_plan(project, Spectral), time.monotonic(), []
     training = read_sides(project, read_labelled(project))[0].thinned(_MOST_PIXELS)
-    with atomic_folder(project / NETWORKS) as folder, progress_bar("Fitting", len(plan.members), "models") as bar:
+    with (
+        atomic_folder(project / NETWORKS) as folder,
+        progress_bar("Fitting", len(plan.members), "models") as bar,
+    ):
         for number, member in enumerate(plan.members):
             model = fit_spectral(member, training, sum(map(len, plan.classes.values())))
             save_module(model, folder / f"{number}.safetensors")
-            # There are no epochs, so a curve runs over the number of bands, and its loss is an error.
+            # With no epochs, a curve runs over the number of bands, and its loss is the error rate.
             right = np.mean(model.predict(training.features) == training.labels)
             points = member.curve or {len(member.bands): right}
             curves += [(member.title, bands, 1 - accuracy) for bands, accuracy in points.items()]
             bar.update()
-        write_json(folder / "facts.json", {"hardware": "cpu", "seconds": round(time.monotonic() - started, 1)})
+        write_json(
+            folder / "facts.json",
+            {"hardware": "cpu", "seconds": round(time.monotonic() - started, 1)},
+        )
     table = pd.DataFrame(curves, columns=["member", "epoch", "train_loss"])
     write_text(project / CURVES, table.round(5).rename_axis("step").to_csv(lineterminator="\n"))

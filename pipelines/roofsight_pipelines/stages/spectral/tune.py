@@ -25,13 +25,16 @@ def run(project: Project) -> None:
         raise GateError("No band varies over the labelled pixels. Check the cube.")
     features, wavelengths = features[:, [*is_quiet, *[True] * bands.height]], wavelengths[is_quiet]
     training = sides_of(labelled, features, rows)[0]
-    note(f"Choosing from {counted(len(wavelengths), 'clear band')}, on {counted(len(training.labels), 'pixel')}.")
+    pixels = counted(len(training.labels), "pixel")
+    note(f"Choosing from {counted(len(wavelengths), 'clear band')}, on {pixels}.")
 
     def choose(workshop: Workshop, tuner: Tuner) -> list[Spectral]:
         if params.preset == "paper":
             return paper_members(training, wavelengths, own.angle, params.train.seed)
         trials = SPECTRAL_TRIALS[params.preset]
-        return [fewest_bands(training, len(wavelengths), own.tolerance, own.max_bands, tuner, trials)]
+        return [
+            fewest_bands(training, len(wavelengths), own.tolerance, own.max_bands, tuner, trials)
+        ]
 
     cutting = bands.model_dump() | {"wavelengths": wavelengths.tolist()}
     write_plan(project, labelled.classes, choose, lambda members: cutting)
