@@ -1,4 +1,4 @@
-"""Time `score` on a synthetic cube of the paper's size, beside Spectral Python and an all-band SVC."""
+"""Time `score` on a synthetic cube of the paper's size, beside Spectral Python with an SVC."""
 
 import tempfile
 import time

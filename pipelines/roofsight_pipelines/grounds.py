@@ -36,9 +36,9 @@ def share_ground(
         inferred = around(np.concatenate([outlines[~roofs.has_area], others]))
         area = area.union(inferred)
         message = (
-            f"Survey '{survey}' has labels with no --labelled-area. It is inferred: the "
-            f"{inferred.area / 1e4:,.1f} ha between outlines under {WIDEST_GAP_M} m apart. A building "
-            "there that is not drawn is taught as background. No other ground is taught at all."
+            f"Survey '{survey}' has labels with no --labelled-area. It is inferred: "
+            f"{inferred.area / 1e4:,.1f} ha between outlines under {WIDEST_GAP_M} m apart. "
+            "A building there that is not drawn is taught as background. No other ground is taught."
         )
         finding = Finding(_CHECK, "warning", message)
     shares = shared_out(area.difference(with_margin(unclear)), outlines)
