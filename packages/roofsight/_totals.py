@@ -14,6 +14,7 @@ from roofsight_core.files import StrPath, check_output_file, publish, scratch_be
 from roofsight_geo.layer_files import check_layer_output, write_csv, write_layer
 from roofsight_geo.layers import LayerSource
 from roofsight_risk.buildings import files_of, open_buildings
+from roofsight_risk.checked import is_sample
 from roofsight_risk.tally import tally
 from roofsight_risk.zones import Zones, open_zones
 
@@ -46,7 +47,8 @@ def totals(
     if assume_random and checked is None:
         raise InputError("--assume-random describes a checked sample. Name that with --truth.")
     targets = [target] if isinstance(target, str) else list(target)
-    table = tally(buildings, areas, checked, targets, assume_random, id_column)
+    listed = not is_sample(buildings)
+    table = tally(buildings, areas, checked, targets, assume_random, id_column, listed)
     if out is not None:
         table.attrs["path"] = str(_write(table, areas, buildings.frame.crs, Path(out)))
     return table

@@ -147,7 +147,7 @@ def _transitions(buildings: Buildings) -> list[Table]:
 def _hotspots(buildings: Buildings, hazard: str, zones: Zones | None) -> list[Table]:
     if zones:
         names, member = zones.names, zones.member
-    elif buildings.find(f"{hazard}_zone"):
+    elif buildings.exactly(f"{hazard}_zone"):
         text = buildings.text(f"{hazard}_zone")
         names, member = (
             [*text.categories, ""],
@@ -156,7 +156,7 @@ def _hotspots(buildings: Buildings, hazard: str, zones: Zones | None) -> list[Ta
     else:
         return []
     scores = buildings.numbers(hazard + RISK)
-    index = buildings.numbers(f"{hazard}_index") if buildings.find(f"{hazard}_index") else scores
+    index = buildings.numbers(f"{hazard}_index") if buildings.exactly(f"{hazard}_index") else scores
     table = rank_zones(names, member, scores, index)
     lonlat = pd.DataFrame(buildings.sites.lonlat).groupby(member).median()
     metres = pd.DataFrame(buildings.sites.metres[:, ::-1]).groupby(member)
@@ -243,7 +243,7 @@ def assumptions(buildings: Buildings, profiles: list[Profile]) -> list[Section]:
         title = f"The numbers behind the {hazard} scores"
         used = (
             list(buildings.text(f"{hazard}_profile").categories)
-            if buildings.find(f"{hazard}_profile")
+            if buildings.exactly(f"{hazard}_profile")
             else []
         )
         profile = next((each for each in profiles if [each.label] == used), None)

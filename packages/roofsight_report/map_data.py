@@ -92,7 +92,7 @@ def _codes(text: Any, theme: Theme) -> Ints:
 
 
 def _present(buildings: Buildings, read: Any, columns: dict[str, str]) -> dict[str, Any]:
-    return {label: read(name) for label, name in columns.items() if buildings.find(name)}
+    return {label: read(name) for label, name in columns.items() if buildings.exactly(name)}
 
 
 def _change_view(buildings: Buildings) -> View:
@@ -142,7 +142,7 @@ def _class_view(buildings: Buildings, answers: Answers) -> View:
     before = None
     if has_change(buildings.frame) and buildings.find(FROM):
         earlier = buildings.text(FROM)
-        if earlier.categories.isin(answers.classes).mean() > 0.5:
+        if earlier.categories.isin(answers.classes).sum() > len(earlier.categories) / 2:
             before = _codes(earlier, theme)
     note = "The likeliest class, by the model." if answers.predicted else "As recorded in the file."
     note += " The counts are for the later survey." * (before is not None)

@@ -73,7 +73,7 @@ def constant_answers(target: str, name: str, count: int) -> Answers:
 
 def read_answers(buildings: Buildings, name: str) -> Answers:
     """``name`` is a column of classes, a ``_pred`` column, or a target that has one."""
-    if not buildings.find(name) and buildings.find(name + PREDICTION):
+    if not buildings.find(name) and buildings.exactly(name + PREDICTION):
         name += PREDICTION
     column = str(buildings.column(name).name)
     text, target = buildings.text(column), column.removesuffix(PREDICTION)
@@ -94,7 +94,7 @@ def read_answers(buildings: Buildings, name: str) -> Answers:
     chances = np.eye(len(classes) + 1)[stated, :-1]
     if modelled:
         _take_probabilities(buildings, target, modelled, stated, chances)
-    elif target != column and buildings.find(target + CONFIDENCE) and len(classes) > 1:
+    elif target != column and buildings.exactly(target + CONFIDENCE) and len(classes) > 1:
         sure = np.nan_to_num(_probabilities(buildings, target + CONFIDENCE), nan=1)[:, None]
         rest = np.minimum((1 - sure) / (len(classes) - 1), sure * 0.999)
         chances = _normalised(np.where(chances > 0, sure, rest) * (stated >= 0)[:, None])
@@ -103,7 +103,7 @@ def read_answers(buildings: Buildings, name: str) -> Answers:
 
 def _from_a_model(buildings: Buildings, target: str) -> NDArray[np.bool_]:
     """A class in an unjudged row is a person's, unless it came with a model's confidence."""
-    if not buildings.find(target + CONFIDENCE):
+    if not buildings.exactly(target + CONFIDENCE):
         return np.ones(len(buildings), bool)
     return np.isfinite(buildings.numbers(target + CONFIDENCE))
 
@@ -148,11 +148,9 @@ def candidate_columns(buildings: Buildings, what: str, known: Collection[str]) -
         columns = [c for c in columns if not _NOT_THE_ROOF.search(c) and _is_text(buildings, c)]
         named = [name for name in columns if _NAMED[what].search(name.removesuffix(PREDICTION))]
         foreign = [n for n in columns if any(p.search(n) for p in _NAMED.values())]
-        found = (
-            [name for name in named if "roof" in name.casefold()]
-            or named
-            or [c for c in columns if c not in foreign and _mostly(buildings.frame[c], known)]
-        )
+        named = [name for name in named if "roof" in name.casefold()] or named
+        plausible = [c for c in named or columns if _mostly(buildings.frame[c], known)]
+        found = (plausible or named) if named else [c for c in plausible if c not in foreign]
         if found:
             return found
     return []

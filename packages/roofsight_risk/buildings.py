@@ -19,6 +19,8 @@ from roofsight_geo.layers import Layer, LayerSource, read_layer
 from roofsight_geo.sites import Sites, locate
 
 UNCERTAIN, UNFAMILIAR = "uncertain", "unfamiliar"
+THOUSANDS = r"[1-9]\d{0,2},\d{3}"
+"""A number whose comma may as well set off thousands as decimals."""
 _TRUE_AREA = "roof_area_m2"
 _ID = re.compile(r"(.*[^a-z])?(id|uid|uuid|ref|code)|building|objectid", re.IGNORECASE)
 
@@ -39,6 +41,11 @@ class Buildings(Layer):
     def attributes(self) -> list[str]:
         return [str(name) for name in self.frame.columns if self.frame[name].dtype != "geometry"]
 
+    def exactly(self, name: str) -> str | None:
+        """As ``find``, for a name with an ending: cut short, that would be another column's."""
+        found = self.find(name)
+        return found if found and len(found.strip()) == len(name) else None
+
     def text(self, name: str) -> Any:
         """A column as a Categorical of clean text. Only its distinct values pass through Python."""
         column = self.column(name)
@@ -53,12 +60,15 @@ class Buildings(Layer):
         """A column as floats. A CSV holds them as text, perhaps with decimal commas."""
         column = self.column(name)
         if not pd.api.types.is_numeric_dtype(column):
-            text = column.astype("string").str.strip().str.replace(",", ".").replace("", None)
+            text = column.astype("string").str.strip().replace("", None)
+            commas = text[text.str.contains(",", regex=False, na=False)]
+            if not commas.str.fullmatch(THOUSANDS).all():
+                text = text.str.replace(",", ".")
             column = pd.to_numeric(text, errors="coerce")
             if (bad := np.flatnonzero(column.isna() & text.notna())).size:
                 raise InputError(
                     f"{self.name}, row {bad[0] + 1}: '{self.column(name).iloc[bad[0]]}' in "
-                    f"'{name}' is not a number. Mend it, or leave the cell empty."
+                    f"'{name}' is not plainly a number. Write it as 1234.5, or leave it out."
                 )
         return np.asarray(column.to_numpy(float, na_value=np.nan))
 

@@ -35,7 +35,8 @@ def _keyed(table: Any) -> Any:
     return {key(str(clean_text(name))): value for name, value in table.items()}
 
 
-Classes = Annotated[dict[str, str], BeforeValidator(_keyed)]
+Kind = Annotated[str, AfterValidator(key)]
+Classes = Annotated[dict[str, Kind], BeforeValidator(_keyed)]
 Points = Annotated[
     dict[float, float], Field(min_length=1), AfterValidator(lambda p: dict(sorted(p.items())))
 ]
@@ -107,7 +108,7 @@ class Form(Based):
 
 class HazardModel(Strict):
     scenario: Scenario
-    curves: dict[str, Curve]
+    curves: dict[Kind, Curve]
     factors: dict[Factor, Multiplier | None]
     advice: tuple[str, str, str, str, str]
 
@@ -117,9 +118,9 @@ class Profile(Strict):
     name: Annotated[str, BeforeValidator(str)]
     sources: dict[str, str]
     materials: Classes
-    roofs: dict[str, Roof]
+    roofs: dict[Kind, Roof]
     shapes: Classes
-    forms: dict[str, Form]
+    forms: dict[Kind, Form]
     scores: Scores
     clusters: Clusters
     drainage: Drainage

@@ -39,9 +39,10 @@ def tally(
     targets: list[str],
     assume_random: bool = False,
     id_column: str | None = None,
+    listed: bool = True,
 ) -> Any:
-    """The table of totals, with ``attrs["notes"]``."""
-    population = Population(buildings, zones, listed=not is_sample(buildings))
+    """The table of totals, with ``attrs["notes"]``. Unless ``listed``, the rows are a sample."""
+    population = Population(buildings, zones, listed)
     notes, draw = [], None
     if not population.listed:
         truth = truth or buildings
@@ -59,7 +60,7 @@ def tally(
     ]
     for target in dict.fromkeys(name.removesuffix(PREDICTION) for name in wanted):
         labels = _labels(buildings, truth, target) if truth else None
-        given = buildings.find(target + PREDICTION) or buildings.find(target) or not labels
+        given = buildings.exactly(target + PREDICTION) or buildings.find(target) or not labels
         answers = read_target(buildings, target) if given and population.listed else None
         if labels and draw:
             table, remarks = correct(population, answers, labels, draw)
@@ -108,14 +109,14 @@ def derived_targets(buildings: Buildings) -> list[str]:
 
 def read_target(buildings: Buildings, target: str) -> Answers:
     """The model's answers if there are any, and otherwise the column of that name."""
-    return known(read_answers(buildings, buildings.find(target + PREDICTION) or target))
+    return known(read_answers(buildings, buildings.exactly(target + PREDICTION) or target))
 
 
 def _labels(buildings: Buildings, truth: Buildings, target: str) -> Answers | None:
-    column = truth.find(target + _CHECKED)
+    column = truth.exactly(target + _CHECKED)
     # A sample holds the inventory's own columns too, and a copy is no check.
     copied = truth is not buildings and is_sample(truth) and not is_sample(buildings)
-    copied = copied and bool(buildings.find(target)) and not buildings.find(target + PREDICTION)
+    copied = copied and bool(buildings.find(target)) and not buildings.exactly(target + PREDICTION)
     if not column and not copied and not (target in derived_targets(truth) and is_sample(truth)):
         column = truth.find(target)
     labels = known(read_answers(truth, column)) if column else None

@@ -116,7 +116,7 @@ def compare(
         "damage_chance": np.where(judged, worse.round(4), np.nan),
         REASON: words([each[3] for each in rules], rule),
     }
-    return _stacked(old, new, extra), columns
+    return _stacked(old, new, extra, after.classes.column), columns
 
 
 def _rows(values: NDArray[Any], rows: Ints) -> NDArray[Any]:
@@ -135,12 +135,18 @@ def _overlaid(shapes: NDArray[Any], others: NDArray[Any]) -> NDArray[np.bool_]:
         return same_ground(shapely.make_valid(shapes), others)
 
 
-def _stacked(old: Buildings, new: Buildings, extra: Ints) -> Any:
-    """The rows that only the earlier survey has keep the user's columns, and none of a model's."""
+def _stacked(old: Buildings, new: Buildings, extra: Ints, compared: str) -> Any:
+    """The rows that only the earlier survey has keep the user's columns, but not their roofs."""
     frame = new.frame.reset_index(drop=True)
     if not len(extra):
         return frame
-    ours = ("roof_", CHANGE, TRANSITION, *(f"{n}_" for n in (*targets_of(frame), *HAZARDS)))
+    ours = (
+        "roof_",
+        compared,
+        CHANGE,
+        TRANSITION,
+        *(f"{n}_" for n in (*targets_of(frame), *HAZARDS)),
+    )
     shared = [
         name
         for name in set(new.attributes) & set(old.attributes)
@@ -152,6 +158,8 @@ def _stacked(old: Buildings, new: Buildings, extra: Ints) -> Any:
     )
     if frame.geometry.name != gone.geometry.name:
         gone = gone.rename_geometry(frame.geometry.name)
+    whole = frame.select_dtypes(["integer", "bool"]).convert_dtypes()  # Or blanks make floats.
+    frame[list(whole.columns)] = whole
     return pd.concat([frame, gone], ignore_index=True)
 
 

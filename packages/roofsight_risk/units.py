@@ -8,6 +8,7 @@ import numpy as np
 
 from roofsight_core.errors import InputError
 from roofsight_geo.crs import Floats
+from roofsight_risk.buildings import THOUSANDS
 
 _G_IN_CM_S2 = 980.665
 _ALIASES = {
@@ -112,4 +113,6 @@ INTENSITIES = {
 def split_value(text: str) -> tuple[float, str | None] | None:
     """The number and unit of "150 km/h". None for anything else, such as a file's name."""
     match = _VALUE.fullmatch(text)
+    if match and re.fullmatch(THOUSANDS, match[1]):
+        raise InputError(f"--intensity {text} can be read in two ways. Write it like 1234.5.")
     return (float(match[1].replace(",", ".")), match[2]) if match else None

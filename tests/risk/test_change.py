@@ -99,8 +99,9 @@ def test_a_checked_sample_corrects_the_damage_count_but_a_copy_does_not():
     sample = sample.sample(300, random_state=0)
     found = roofsight.totals(result, truth=sample, target="change").iloc[0]
     assert found.uncorrected == 100 < found.count_low < 200 < found.count_high
-    with pytest.raises(InputError, match="no labels"):
-        roofsight.totals(result, truth=sample.drop(columns="change_checked"), target="change")
+    for target in ("change", "transition"):
+        with pytest.raises(InputError, match="no labels"):
+            roofsight.totals(result, truth=sample.drop(columns="change_checked"), target=target)
 
 
 def test_the_islands_storm_is_recovered_from_its_truth(tmp_path):
