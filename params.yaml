@@ -1,12 +1,13 @@
 # Settings of this project. After a change, `roofsight train` reruns just what it touches.
 
 name: island              # the model's name in the registry and in inventories
-task: classify
+task: classify            # classify footprints, or segment to find the buildings too
 preset: fast              # fast, accurate or paper. It decides every value below that is auto
 
 labels:
   targets: [material, shape]  # the columns to learn
   id_column: building     # the column that names a building; null matches buildings by overlap
+  classes: {}             # what `review` offers beside the classes in use, as {material: [thatch]}
 
 # Map or drop (null) classes, by target. For example:
 #   {material: {tin: metal, clay_tiles: null}}
@@ -42,6 +43,7 @@ train:
   light: 0.15             # how much exposure, contrast and colour vary
   precision: auto         # auto, float32 or bfloat16
   seed: 0
+  start: null             # set by `train --from-champion`; null starts from the pretrained weights
 
 tune:                     # the accurate preset's search, for each of imagery and heights
   trials: 6               # networks to train; null leaves it to minutes
@@ -52,6 +54,20 @@ fusion:                   # the search for each classifier that reads the networ
   trials: auto            # 4 for fast, 12 for accurate, and the whole of the paper's
   minutes: null
   stale: 0.3              # the chance that heights no longer show a roof as the imagery does
+
+segment:                  # for that task, in place of chips, fusion, train.epochs and batch_size
+  pixel_m: auto           # the ground resolution to work at; auto follows the buildings' size
+  window: 512             # pixels a side that the network sees at once, a multiple of 128
+  steps: auto             # 800, and more for much ground; twice as many for accurate
+  batch_size: auto        # 8 crops, or 4 tiles for paper
+  ignore: [NCR, NCS]      # classes of unclear roofs, which neither teach nor count
+  losses: [cross_entropy]  # for paper, the sum of any of cross_entropy, hinge, soft_margin, focal
+
+calibration:
+  accuracy: 0.95          # rows that are not sure enough to be right this often are "uncertain"
+
+export:                   # faster forms of the model, each kept only if it answers as float32 does
+  precisions: [int8, float16]  # int8 runs on CPUs, float16 on GPUs
 
 # Nothing below changes a model, so nothing reruns for it.
 promotion:

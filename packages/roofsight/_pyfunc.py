@@ -10,11 +10,12 @@ import pandas as pd
 
 from roofsight_core.errors import InputError
 from roofsight_geo.inventory import prediction_columns
-from roofsight_geo.rasters import RasterOptions
+from roofsight_geo.rasters import IMAGE, RasterOptions
 from roofsight_serving.bundle import open_bundle
+from roofsight_serving.manifest import PROBABILITIES
 from roofsight_serving.runtime import Network, load_network
 
-_INPUTS = {"footprints", *RasterOptions.model_fields}
+_INPUTS = {"footprints", "accept_drift", *RasterOptions.model_fields}
 
 
 class Model:
@@ -35,18 +36,18 @@ class Model:
 
         manifest = self.bundle.manifest
         view = manifest.inputs.views[0]
-        takes_chips = len(manifest.inputs.views) == 1 and not manifest.inputs.reads_heights
+        takes_chips = (
+            len(manifest.inputs.views) == 1 and view.source == IMAGE and not manifest.dwellings
+        )
         if isinstance(model_input, np.ndarray):
             if (
                 takes_chips
                 and model_input.dtype == np.uint8
                 and model_input.shape[1:] == view.shape()
             ):
-                chances = self.network({view.name: model_input}).astype(float)
-                return pd.DataFrame(prediction_columns(manifest.classes, chances))
-        elif isinstance(model_input, Mapping | pd.DataFrame) and (
-            {"footprints"} <= set(model_input) <= _INPUTS
-        ):
+                chances = self.network.on_all_cores({view.name: model_input})[PROBABILITIES]
+                return pd.DataFrame(prediction_columns(manifest.classes, chances.astype(float)))
+        elif isinstance(model_input, Mapping | pd.DataFrame) and set(model_input) <= _INPUTS:
             jobs = (
                 [model_input]
                 if isinstance(model_input, Mapping)

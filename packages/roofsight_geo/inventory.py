@@ -15,11 +15,15 @@ from roofsight_geo.layer_files import free_name
 
 STATUS, SOURCE, SEEN, MODEL = "roof_status", "roof_source", "roof_seen", "roof_model"
 PREDICTION, CONFIDENCE, PROBABILITY = "_pred", "_conf", "_p_"
+PLAN_AREA, OUTLINE_SCORE, MATCH = "roof_plan_m2", "roof_outline_score", "roof_match"
+"""A segmenter's own columns."""
 _KEPT = "_input"
 
 
 class Status(StrEnum):
     OK = "ok"
+    UNCERTAIN = "uncertain"
+    UNFAMILIAR = "unfamiliar"
     PARTIAL = "partial"
     NO_DATA = "no_data"
     BAD_GEOMETRY = "bad_geometry"
@@ -28,19 +32,27 @@ class Status(StrEnum):
 UNJUDGED = (Status.NO_DATA.value, Status.BAD_GEOMETRY.value)
 
 
-def statuses(usable: NDArray[np.bool_], seen: Floats) -> NDArray[Any]:
-    return np.select(
-        [~usable, seen < LEAST_SEEN, seen < MOSTLY_SEEN],
-        [Status.BAD_GEOMETRY.value, Status.NO_DATA.value, Status.PARTIAL.value],
-        Status.OK.value,
-    )
+def statuses(
+    usable: NDArray[np.bool_], seen: Floats, uncertain: Any = False, unfamiliar: Any = False
+) -> NDArray[Any]:
+    """The gravest that applies to each row."""
+    faults = {
+        Status.BAD_GEOMETRY: ~usable,
+        Status.NO_DATA: seen < LEAST_SEEN,
+        Status.PARTIAL: seen < MOSTLY_SEEN,
+        Status.UNFAMILIAR: unfamiliar,
+        Status.UNCERTAIN: uncertain,
+        Status.OK: True,
+    }
+    first = np.argmax(np.broadcast_arrays(*faults.values()), axis=0)
+    return np.asarray(np.array([status.value for status in faults], object)[first])
 
 
 def prediction_columns(targets: Mapping[str, list[str]], probabilities: Floats) -> dict[str, Any]:
     """From every target's probabilities side by side, which are NaN where nothing was judged."""
     columns: dict[str, Any] = {}
     ends = np.cumsum([len(classes) for classes in targets.values()])
-    judged = ~np.isnan(probabilities[:, 0])
+    judged = ~np.isnan(probabilities).any(axis=1)
     for (target, classes), end in zip(targets.items(), ends, strict=True):
         part = probabilities[:, end - len(classes) : end].round(6)
         likeliest = np.array([*classes, None])[np.where(judged, part.argmax(axis=1), -1)]

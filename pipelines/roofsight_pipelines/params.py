@@ -1,4 +1,4 @@
-"""The schema of params.yaml. Its defaults and their comments are in the file itself."""
+"""The schema of params.yaml. A key has a default here only if some projects' files lack it."""
 
 from collections.abc import Callable
 from typing import Annotated, Any, Literal, Self
@@ -17,6 +17,7 @@ from roofsight_core.documents import Strict
 from roofsight_geo.labels import clean_text
 from roofsight_geo.rasters import RasterOptions
 from roofsight_metrics.comparison import Tolerance
+from roofsight_metrics.detection import OUTLINES
 
 
 def _plain(name: str) -> str:
@@ -49,13 +50,16 @@ class Section(Strict):
 
 
 class Labels(Section):
-    targets: list[str] = Field(min_length=1)
+    targets: list[str]
     id_column: str | None
+    classes: dict[str, list[ClassName]] = {}  # noqa: RUF012
 
     @model_validator(mode="after")
     def _distinct(self) -> Self:
         if len({target.casefold() for target in self.targets}) < len(self.targets):
             raise ValueError("a target is named twice")
+        for target in self.classes.keys() - self.targets:
+            raise ValueError(f"classes names '{target}', which is not in targets")
         return self
 
 
@@ -92,6 +96,7 @@ class Train(Section):
     light: Share
     precision: Literal["auto", "float32", "bfloat16"]
     seed: Seed
+    start: Annotated[str, Field(pattern=r"^start/\w[\w.-]*$")] | None = None
 
 
 class Tune(Section):
@@ -110,6 +115,25 @@ class Fusion(Section):
     trials: AutoCount
     minutes: float | None = Field(gt=0)
     stale: Share
+
+
+class Segment(Section):
+    pixel_m: Annotated[Annotated[float, Field(ge=0.02, le=5)] | Auto, _OR_AUTO] = "auto"
+    window: int = Field(default=512, ge=128, le=1024, multiple_of=128)
+    steps: AutoCount = "auto"
+    batch_size: AutoCount = "auto"
+    ignore: list[ClassName] = ["NCR", "NCS"]  # noqa: RUF012
+    losses: list[Literal["cross_entropy", "hinge", "soft_margin", "focal"]] = Field(
+        default=["cross_entropy"], min_length=1
+    )
+
+
+class Calibration(Section):
+    accuracy: float = Field(default=0.95, ge=0.5, lt=1)
+
+
+class Export(Section):
+    precisions: list[Literal["int8", "float16"]] = ["int8", "float16"]  # noqa: RUF012
 
 
 class Promotion(Section):
@@ -137,7 +161,8 @@ class Tracking(Section):
 class Job(RasterOptions):
     """The options of ``score``."""
 
-    footprints: str
+    footprints: str | None = None
+    accept_drift: bool = False
 
 
 class Scoring(Section):
@@ -148,7 +173,7 @@ class Scoring(Section):
 
 class Params(Section):
     name: Name
-    task: Literal["classify"]
+    task: Literal["classify", "segment"]
     preset: Literal["fast", "accurate", "paper"]
     labels: Labels
     relabel: dict[str, dict[ClassName, ClassName | None]]
@@ -158,6 +183,9 @@ class Params(Section):
     train: Train
     tune: Tune
     fusion: Fusion
+    segment: Segment = Segment()
+    calibration: Calibration = Calibration()
+    export: Export = Export()
     promotion: Promotion
     machine: Machine
     tracking: Tracking
@@ -167,12 +195,18 @@ class Params(Section):
     def _relabels_targets(self) -> Self:
         for target in self.relabel.keys() - self.labels.targets:
             raise ValueError(f"relabel names '{target}', which is not in labels.targets")
+        if self.task != "segment" and not self.labels.targets:
+            raise ValueError("labels.targets needs a column to learn")
+        if self.task == "segment" and len(self.labels.targets) > 1:
+            raise ValueError("a segmenter learns one column at most: see labels.targets")
+        if self.task == "segment" and self.labels.targets == [OUTLINES]:
+            raise ValueError(f"a segmenter's target cannot be named {OUTLINES}: rename the column")
         return self
 
     def recipe(self) -> dict[str, Any]:
         """The settings that shape a model, under dotted keys."""
-        sections = self.model_dump(
-            include={"labels", "gate", "split", "chips", "train", "tune", "fusion"}
-        )
+        own = {"chips", "fusion"} if self.task == "classify" else {self.task}
+        common = {"labels", "gate", "split", "train", "tune", "calibration"}
+        sections = self.model_dump(include=common | own)
         flat = {f"{s}.{key}": value for s, keys in sections.items() for key, value in keys.items()}
         return {"task": self.task, "preset": self.preset, "relabel": self.relabel, **flat}

@@ -5,6 +5,7 @@ from typing import Any, TypeVar
 from roofsight_geo.rasters import IMAGE
 from roofsight_geo.views import View
 from roofsight_models.classify.member import Member, epochs_for
+from roofsight_models.segment.member import FCN, SCRATCH
 from roofsight_pipelines.params import Params
 
 T = TypeVar("T")
@@ -12,9 +13,16 @@ T = TypeVar("T")
 FAST_SIZES = (64, 96, 128)
 _CONVNEXT, _DINO = "convnext_tiny.fb_in22k", "vit_small_patch14_dinov2.lvd142m"
 BACKBONES = {
-    "fast": [_CONVNEXT],
-    "accurate": [_CONVNEXT, _DINO],
-    "paper": ["resnet50.tv_in1k", "inception_v3.tv_in1k", "efficientnet_b0.ra_in1k"],
+    "classify": {
+        "fast": [_CONVNEXT],
+        "accurate": [_CONVNEXT, _DINO],
+        "paper": ["resnet50.tv_in1k", "inception_v3.tv_in1k", "efficientnet_b0.ra_in1k"],
+    },
+    "segment": {
+        "fast": [_CONVNEXT],
+        "accurate": [_CONVNEXT],
+        "paper": [FCN, SCRATCH, "vgg11.tv_in1k", "vgg16.tv_in1k"],
+    },
 }
 _FUSION_TRIALS = {"fast": 4, "accurate": 12, "paper": None}
 
@@ -24,7 +32,7 @@ def chosen(value: T | str, otherwise: T) -> T:
 
 
 def backbones(params: Params) -> list[str]:
-    named = chosen(params.train.backbone, BACKBONES[params.preset])
+    named = chosen(params.train.backbone, BACKBONES[params.task][params.preset])
     return [named] if isinstance(named, str) else list(dict.fromkeys(named))
 
 
@@ -54,15 +62,16 @@ def member_for(
         size = round(size / 28) * 28
     if backbone.startswith("inception"):  # Its grid runs out below this.
         size = max(size, 76)
+    epochs = 30 if as_paper else epochs_for(count, backbone)
     settled = {
         "view": view_for(params, source, size),
         "backbone": backbone,
         "targets": params.labels.targets,
         "recipe": "paper" if as_paper else "fast",
-        "epochs": chosen(train.epochs, 30 if as_paper else epochs_for(count, backbone)),
+        "epochs": chosen(train.epochs, epochs // 2 if train.start else epochs),
         "learning_rate": chosen(train.learning_rate, usual_rate(backbone)),
     }
-    return Member.model_validate(train.model_dump() | settled | changes)
+    return Member.model_validate(train.model_dump(exclude={"start"}) | settled | changes)
 
 
 def paper_members(params: Params, sources: list[str], count: int) -> list[Member]:

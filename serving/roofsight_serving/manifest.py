@@ -1,20 +1,31 @@
 """What a bundle says about itself."""
 
-from typing import Annotated, Any, Literal
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field
+import numpy as np
+from pydantic import Field, model_validator
 
 from roofsight_core.digests import data_digest
 from roofsight_core.documents import Strict
+from roofsight_geo.instances import Separation
+from roofsight_geo.inventory import CONFIDENCE
 from roofsight_geo.rasters import HEIGHTS, IMAGE
 from roofsight_geo.views import View
+from roofsight_metrics.calibration import Promise
+from roofsight_metrics.detection import BUILDING, OUTLINES
 
-CLASSIFIER, FLOAT32 = "classifier", "float32"
+FLOAT32, FLOAT16, INT8 = "float32", "float16", "int8"
+PROBABILITIES, NOVELTY = "probabilities", "novelty"
+"""A graph's outputs. Novelty above 1 is unlike the training data."""
+_GRAPH_NAMES = {"classify": "classifier", "segment": "segmenter"}
 
 
 class Graph(Strict):
     file: str = Field(pattern=r"^graphs/\w[\w.-]*\.onnx$")
     sha256: str
+    self_test: list[list[float]] | None = None
+    """Its own answers, where they are not the manifest's."""
 
 
 class Inputs(Strict):
@@ -41,6 +52,18 @@ class Inputs(Strict):
 class Target(Strict):
     name: str
     classes: list[str] = Field(min_length=2)
+    promise: Promise | None = None
+    promise_without_heights: Promise | None = None
+    """For a building that imagery alone judges, in a model that reads heights too."""
+
+
+class Dwellings(Strict):
+    """How a segmenter's output becomes buildings."""
+
+    pixel_m: float = Field(ge=0.01, le=100)
+    separation: Separation
+    sharpness: float = Field(gt=0)
+    """The power that calibrates a building's class probabilities."""
 
 
 class SeenBlocks(Strict):
@@ -49,24 +72,56 @@ class SeenBlocks(Strict):
 
 
 class Manifest(Strict):
-    format: Literal[1] = 1
+    format: Literal[1, 2] = 2
     name: str
     hash: str = ""
-    task: Literal["classify"]
+    task: Literal["classify", "segment"]
     graphs: dict[str, Annotated[dict[str, Graph], Field(min_length=1)]]
     """By name, then by precision."""
     inputs: Inputs
-    targets: list[Target] = Field(min_length=1)
+    targets: list[Target]
     """In the order in which the graph's output holds their probabilities."""
     seen: SeenBlocks
     self_test: list[list[float]]
-    """The graph's answers to seeded synthetic chips."""
+    """The float32 graph's answers to seeded synthetic chips."""
+    looks: dict[str, tuple[float, float]] = Field(default_factory=dict)
+    """The median and spread of the training chips' brightness, contrast and the like."""
+    dwellings: Dwellings | None = None
     metrics: dict[str, Any] = Field(default_factory=dict)
     lineage: dict[str, Any] = Field(default_factory=dict)
+
+    @model_validator(mode="after")
+    def _fits_its_task(self) -> Self:
+        if (self.task == "segment") != (self.dwellings is not None) or not self.judged:
+            raise ValueError(f"it lacks what a model to {self.task} needs")
+        return self
 
     @property
     def label(self) -> str:
         return f"{self.name}@{self.hash[:12]}"
+
+    @property
+    def graph_name(self) -> str:
+        return _GRAPH_NAMES[self.task]
+
+    @property
+    def precisions(self) -> dict[str, Graph]:
+        return self.graphs.get(self.graph_name, {})
+
+    @property
+    def judged(self) -> dict[str, list[str]]:
+        """The targets that it is scored on, which for a segmenter start with the outlines."""
+        return ({OUTLINES: [BUILDING]} if self.dwellings else {}) | self.classes
+
+    def uncertain(self, columns: Mapping[str, Any], lacks_heights: Any = False) -> Any:
+        """Which rows of these prediction columns fall short of any target's threshold."""
+        short: Any = False
+        for target in self.targets:
+            if promise := target.promise:
+                other = target.promise_without_heights or promise
+                threshold = np.where(lacks_heights, other.threshold, promise.threshold)
+                short = short | (columns[target.name + CONFIDENCE] < threshold)
+        return short
 
     @property
     def classes(self) -> dict[str, list[str]]:

@@ -10,13 +10,8 @@ import shapely
 
 import roofsight
 from roofsight_serving.bundle import open_bundle, write_manifest
-from roofsight_serving.runtime import _has_gpu
+from roofsight_serving.devices import gpu_count
 from tests.commands import ROOT, run
-
-
-@pytest.fixture(scope="module")
-def inventory(bundle, island):
-    return roofsight.score(bundle, footprints=island.footprints, image=island.image, device="cpu")
 
 
 def test_the_inventory_is_right_on_ground_that_the_model_never_saw(inventory, truth):
@@ -95,7 +90,7 @@ def test_an_output_never_replaces_an_input(bundle, island, tmp_path):
 
 def test_cuda_is_used_or_refused(bundle, island, inventory):
     inputs = {"footprints": island.footprints, "image": island.image, "device": "cuda"}
-    if _has_gpu():
+    if gpu_count():
         pd.testing.assert_series_equal(
             roofsight.score(bundle, **inputs).cover_conf, inventory.cover_conf, atol=1e-3
         )
@@ -129,6 +124,7 @@ def test_an_unsound_bundle_is_refused(bundle, island, tmp_path, harm, words):
         graph = next(copy.glob("graphs/*"))
         graph.write_bytes(graph.read_bytes()[:-1])
     elif harm == "answers":
+        del manifest.precisions["int8"]  # It has answers of its own.
         write_manifest(
             manifest.model_copy(
                 update={"self_test": (np.array(manifest.self_test) + 0.1).tolist()}

@@ -39,20 +39,25 @@ def demo(
 
 @options.with_rasters
 def init(
-    labels: options.Labels,
     project: options.Project = ".",
+    labels: options.Labels = None,
+    footprints: options.Unlabelled = None,
     target: Annotated[
         list[str] | None, Option(metavar="COLUMN", help="A column to learn. May be repeated.")
+    ] = None,
+    classes: Annotated[
+        list[str] | None, Option(metavar="[TARGET=]A,B", help="The classes to label, on day one.")
     ] = None,
     id_column: Annotated[
         str | None, Option(metavar="COLUMN", help="Names each building across batches.")
     ] = None,
-    task: Annotated[str, Option(metavar="classify", help="What to learn.")] = "classify",
+    task: options.Task = "classify",
     preset: options.Preset = "fast",
     settings: Annotated[
         list[str] | None, Option("--set", metavar="KEY=VALUE", help="Any key of params.yaml.")
     ] = None,
     survey: Annotated[str, Option(metavar="NAME", help="A name for this imagery.")] = "main",
+    labelled_area: options.LabelledArea = None,
     track_rasters: options.TrackRasters = False,
     **rasters: Any,
 ) -> None:
@@ -60,12 +65,15 @@ def init(
     intake = roofsight.init(
         project,
         labels=labels,
+        footprints=footprints,
         target=target or (),
+        classes=classes or (),
         id_column=id_column,
         task=task,
         preset=preset,
         set=settings or (),
         survey=survey,
+        labelled_area=labelled_area,
         track_rasters=track_rasters,
         **rasters,
     )
@@ -74,12 +82,14 @@ def init(
 
 @options.with_rasters
 def add(
-    labels: options.Labels,
     project: options.Project = ".",
+    labels: options.Labels = None,
+    footprints: options.Unlabelled = None,
     survey: Annotated[
         str | None, Option(metavar="NAME", help="The imagery that the labels describe.")
     ] = None,
     holdout: Annotated[bool, Option("--holdout", help="Only test on this new survey.")] = False,
+    labelled_area: options.LabelledArea = None,
     track_rasters: options.TrackRasters = False,
     **rasters: Any,
 ) -> None:
@@ -87,19 +97,29 @@ def add(
     intake = roofsight.add(
         project,
         labels=labels,
+        footprints=footprints,
         survey=survey,
         holdout=holdout,
+        labelled_area=labelled_area,
         track_rasters=track_rasters,
         **rasters,
     )
-    _report(f"Added {intake.batch} to survey '{intake.survey}'.", intake, project)
+    _report(
+        f"Added {intake.batch or 'the footprints'} to survey '{intake.survey}'.", intake, project
+    )
 
 
-def train(project: options.Project = ".") -> None:
+def train(
+    project: options.Project = ".",
+    from_champion: Annotated[
+        bool,
+        Option("--from-champion", help="Start from the champion's networks, in half the time."),
+    ] = False,
+) -> None:
     """Rerun the stages that are out of date, and register the model."""
     from roofsight_report.text import describe_scores
 
-    trained = roofsight.train(project)
+    trained = roofsight.train(project, from_champion=from_champion)
     for target, scores in trained.scores.items():
         print(describe_scores(f"{target} on the test side", scores) + "\n")
     standing = f"@{trained.alias}" if trained.alias else "a former champion"
@@ -110,12 +130,13 @@ def train(project: options.Project = ".") -> None:
 
 
 def tables(project: options.Project = ".") -> None:
-    """Print and log the roof-fusion paper's tables 2, 3 and 4."""
+    """Print and log the tables of the paper that the project's task follows."""
     print(roofsight.tables(project))
 
 
 def weights(
     out: Annotated[str, Option(metavar="DIR", help="The folder to fill.")],
+    task: options.Task = "classify",
     preset: options.Preset = "fast",
     backbone: Annotated[
         list[str] | None, Option(metavar="NAME", help="A timm network in place of the preset's.")
@@ -123,7 +144,9 @@ def weights(
     overwrite: options.Overwrite = False,
 ) -> None:
     """Fetch pretrained weights, for training without internet."""
-    for path in roofsight.weights(out, preset=preset, backbone=backbone or (), overwrite=overwrite):
+    for path in roofsight.weights(
+        out, task=task, preset=preset, backbone=backbone or (), overwrite=overwrite
+    ):
         print(f"Wrote {path}.")
     print("Name the folder in ROOFSIGHT_WEIGHTS, or as machine.weights in params.yaml.")
 
@@ -136,6 +159,10 @@ def stage(name: str) -> None:
 
 
 def _report(headline: str, intake: "Intake", project: str) -> None:
+    if intake.batch is None:
+        options = f"--project {_quoted(project)} --survey {intake.survey} --count 200"
+        print(f"{headline}\nNext: roofsight review {options} --out first.gpkg")
+        return
     sides = ", ".join(f"{count:,} {side}" for side, count in intake.sides.items())
     print(f"{headline} Labelled buildings: {sides}.\nNext: roofsight train {_quoted(project)}")
 

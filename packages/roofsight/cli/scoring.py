@@ -9,6 +9,12 @@ import roofsight
 from roofsight.cli import options
 
 _FOOTPRINTS = Option(metavar="FILE", help="Building polygons.")
+OnlyCovered = Annotated[
+    bool, Option("--only-covered", help="Leave out footprints where there are no rasters.")
+]
+MaxDamage = Annotated[
+    float, Option(metavar="SHARE", help="Stop when damaged rasters cost more than this share.")
+]
 
 
 def export(
@@ -57,22 +63,53 @@ def check(
 @options.with_rasters
 def score(
     model: options.Model,
-    footprints: Annotated[str, _FOOTPRINTS],
     out: Annotated[
         str, Option(metavar="FILE", help="The inventory: .gpkg, .parquet, .geojson, .fgb or .csv.")
     ],
+    footprints: Annotated[
+        str | None, Option(metavar="FILE", help="Building polygons. A segmenter needs none.")
+    ] = None,
     device: Annotated[
         str, Option(metavar="auto|cpu|cuda", help="Where the network runs.")
     ] = "auto",
+    precision: Annotated[
+        str, Option(metavar="auto|float32", help="auto takes the fastest that proves itself here.")
+    ] = "auto",
+    scheduler: Annotated[
+        str | None, Option(metavar="ADDRESS", help="Run on this Dask cluster.")
+    ] = None,
+    accept_drift: Annotated[
+        bool, Option("--accept-drift", help="Score imagery unlike the training data, marked so.")
+    ] = False,
+    only_covered: OnlyCovered = False,
+    max_damage: MaxDamage = 0.2,
+    shard_size: Annotated[
+        int | None,
+        Option(
+            metavar="N", help="Work is kept by so many buildings, or a segmenter's pixels a side."
+        ),
+    ] = None,
+    square: Annotated[bool, Option("--square", help="Give found buildings right angles.")] = False,
+    class_raster: Annotated[
+        str | None, Option(metavar="FILE.tif", help="Also write found buildings as a raster.")
+    ] = None,
     overwrite: options.Overwrite = False,
     **rasters: Any,
 ) -> None:
-    """Judge every footprint, and write the inventory."""
+    """Judge every footprint, or find the buildings. After a stop, run it again to carry on."""
     inventory = roofsight.score(
         model,
         footprints=footprints,
         out=out,
         device=device,
+        precision=precision,
+        scheduler=scheduler,
+        accept_drift=accept_drift,
+        only_covered=only_covered,
+        max_damage=max_damage,
+        shard_size=shard_size,
+        square=square,
+        class_raster=class_raster,
         overwrite=overwrite,
         **rasters,
     )
@@ -83,18 +120,32 @@ def score(
 def heights(
     footprints: Annotated[str, _FOOTPRINTS],
     out: Annotated[str, Option(metavar="FILE", help="In any format of an inventory.")],
+    only_covered: OnlyCovered = False,
+    max_damage: MaxDamage = 0.2,
     overwrite: options.Overwrite = False,
     **rasters: Any,
 ) -> None:
     """Measure each roof's height, slope and true area, with no model."""
-    _report(roofsight.heights(footprints=footprints, out=out, overwrite=overwrite, **rasters))
+    table = roofsight.heights(
+        footprints=footprints,
+        out=out,
+        only_covered=only_covered,
+        max_damage=max_damage,
+        overwrite=overwrite,
+        **rasters,
+    )
+    _report(table)
 
 
 def _report(inventory: Any) -> None:
-    counts = ", ".join(
-        f"{n:,} {status}" for status, n in inventory["roof_status"].value_counts().items()
-    )
-    print(f"Wrote {inventory.attrs['path']}: {counts}.")
+    how = f" ({inventory.attrs['arithmetic']})" if "arithmetic" in inventory.attrs else ""
+    print(f"Wrote {inventory.attrs['path']}{how}: {_tally(inventory['roof_status'])}.")
+    if "roof_match" in inventory:
+        print(f"Against the footprints: {_tally(inventory['roof_match'].fillna('not seen'))}.")
+
+
+def _tally(column: Any) -> str:
+    return ", ".join(f"{n:,} {name}" for name, n in column.value_counts().items()) or "no buildings"
 
 
 def evaluate(
@@ -108,6 +159,7 @@ def evaluate(
     relabel: Annotated[
         list[str] | None, Option(metavar="OLD=NEW", help="Map a class of the truth; OLD= drops it.")
     ] = None,
+    labelled_area: options.LabelledArea = None,
     assume_crs: options.AssumeCrs = None,
     as_json: options.Json = False,
 ) -> None:
@@ -115,7 +167,12 @@ def evaluate(
     from roofsight_report.text import describe_evaluations
 
     results = roofsight.evaluate(
-        predictions, truth=truth, target=target or (), relabel=relabel or (), assume_crs=assume_crs
+        predictions,
+        truth=truth,
+        target=target or (),
+        relabel=relabel or (),
+        labelled_area=labelled_area,
+        assume_crs=assume_crs,
     )
     if as_json:
         print(json.dumps({name: result.model_dump() for name, result in results.items()}, indent=1))

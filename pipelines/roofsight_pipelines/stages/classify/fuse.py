@@ -9,13 +9,14 @@ from roofsight_core.digests import data_digest, file_digest
 from roofsight_core.files import atomic_folder, write_json
 from roofsight_core.progress import note
 from roofsight_geo.reading import GEOMETRY
+from roofsight_models.classify.calibrating import calibrated
 from roofsight_models.classify.ensemble import Fusion
 from roofsight_models.classify.fusion import Panel, as_the_paper, flips_help, stack
 from roofsight_models.classify.heads import Head
 from roofsight_models.classify.member import Member
-from roofsight_models.classify.network import save_module
 from roofsight_models.classify.training import UNLABELLED
 from roofsight_models.tuning import Tuner
+from roofsight_models.weights import save_module
 from roofsight_pipelines import presets
 from roofsight_pipelines.learning import Labelled, load_array, read_labelled, shown_by_source
 from roofsight_pipelines.plan import open_workshop, read_plan
@@ -26,7 +27,7 @@ from roofsight_pipelines.tracking import tracked_training
 def run(project: Project) -> None:
     params, plan, labelled, started = (
         project.params,
-        read_plan(project),
+        read_plan(project, Member),
         read_labelled(project),
         time.monotonic(),
     )
@@ -46,13 +47,13 @@ def run(project: Project) -> None:
         else "Calibrating."
     )
     heads: dict[str, Head] = {}
-    blends = {}
+    blends, promises = {}, {}
     with project.training(), tracked_training(project, plan.key) as log:
         key = data_digest(
             [plan.key, params.fusion.model_dump(), file_digest(project / FINGERPRINTS / "fuse.txt")]
         )
         tuner = Tuner(
-            open_workshop(project, plan.classes).folder / f"{key[:16]}.db",
+            open_workshop(project).folder / f"{key[:16]}.db",
             plan.members[0].seed,
             log.trial,
         )
@@ -76,7 +77,14 @@ def run(project: Project) -> None:
                 minutes=params.fusion.minutes,
                 heads=heads,
             )
-            blends[target] = (as_the_paper if plan.members[0].recipe == "paper" else stack)(panel)
+            keep = params.tune.keep if params.preset == "accurate" else None
+            blends[target], promises[target] = calibrated(
+                panel,
+                as_the_paper(panel) if params.preset == "paper" else stack(panel, keep),
+                labelled.roofs.block.to_numpy(),
+                params.fusion.stale,
+                params.calibration.accuracy,
+            )
     fusion = Fusion(blends=blends, flips=[each[0] for each in outputs], stale=params.fusion.stale)
     with atomic_folder(project / FUSION) as folder:
         for name, head in heads.items():
@@ -84,6 +92,8 @@ def run(project: Project) -> None:
         write_json(folder / "fusion.json", fusion.model_dump(mode="json"))
         facts = {
             "seconds": round(time.monotonic() - started, 1),
+            "used": sorted({n for b in blends.values() for e in b.chosen() for n in e.members}),
+            "promises": {t: [each.model_dump() for each in own] for t, own in promises.items()},
             "chosen": {
                 target: [
                     e.title + ", with flips" * any(fusion.flips[m] for m in e.members)
