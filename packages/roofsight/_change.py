@@ -54,6 +54,8 @@ def change(
         for layer, area in ((old, before_area), (new, after_area))
     )
     earlier, later = surveys
+    if old.segmented or new.segmented:
+        note("A building that the model missed in one survey will pass for new or gone.")
     matches = pair(new, old, id_column)
     if (matches.partner < 0).all():
         raise InputError(

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 import shapely
 
@@ -15,6 +14,7 @@ from roofsight_geo.mosaic import as_list
 from roofsight_geo.rasters import RasterOptions, open_rasters
 from roofsight_geo.sites import moved
 from roofsight_geo.themes import main_theme, readable
+from roofsight_metrics.scores import Scores
 from roofsight_report import briefing
 from roofsight_report.map_data import make_views, map_data
 from roofsight_report.map_page import write_map
@@ -107,7 +107,7 @@ def report(
     return page
 
 
-def _test_figures(model: StrPath, buildings: Buildings) -> dict[str, Any]:
+def _test_figures(model: StrPath, buildings: Buildings) -> dict[str, Scores]:
     from roofsight._models import resolve_model  # It loads far more than a map otherwise needs.
 
     manifest = resolve_model(model).manifest
@@ -117,5 +117,4 @@ def _test_figures(model: StrPath, buildings: Buildings) -> dict[str, Any]:
             f"{buildings.name} was judged by {', '.join(used[:5]) or 'no model'}, and {model} is "
             f"{manifest.label}, so its accuracy would mislead. Name the model that scored it."
         )
-    tested = manifest.metrics.get("test", {})
-    return {name: tested[name] for name in manifest.classes if "per_class" in tested.get(name, {})}
+    return {name: Scores(**each) for name, each in manifest.metrics.get("test", {}).items()}

@@ -1,8 +1,7 @@
 """Read rasters at scattered points, or onto a north-up grid of our own."""
 
 import math
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -11,13 +10,13 @@ import rasterio
 import rasterio.warp
 from numpy.typing import NDArray
 from rasterio.enums import Resampling
-from rasterio.errors import RasterioError
 from rasterio.transform import from_origin
 from rasterio.windows import Window
 
 from roofsight_core.errors import InputError
+from roofsight_geo.access import Result, from_raster
 from roofsight_geo.crs import Floats, is_in_degrees, reproject, unwrap
-from roofsight_geo.mosaic import Mosaic
+from roofsight_geo.mosaic import Mosaic, groups_of
 from roofsight_geo.raster import Raster, read_pixels
 
 _WINDOW_PX = 1024
@@ -62,15 +61,12 @@ def raster_bounds(mosaic: Mosaic, crs: Any) -> Floats:
     return np.array(bounds)
 
 
-@contextmanager
-def _opened(raster: Raster) -> Iterator[Any]:
-    try:
-        with rasterio.Env(GDAL_CACHEMAX=256 << 20), rasterio.open(raster.path) as dataset:
-            yield dataset
-    except RasterioError as error:
-        raise InputError(
-            f"Cannot read {raster.path}: {error.__cause__ or error} Copy the file again."
-        ) from error
+def _read(raster: Raster, read: Callable[[Any], Result]) -> Result:
+    def attempt() -> Result:
+        with rasterio.open(raster.path) as dataset:
+            return read(dataset)
+
+    return from_raster(raster.sources, attempt)
 
 
 def _pixels(raster: Raster, points: Floats) -> Floats:
@@ -114,14 +110,16 @@ def _read_at(raster: Raster, pixels: NDArray[Any]) -> Floats:
     if not len(pixels):
         return found
     windows = pixels[:, 1] // _WINDOW_PX * raster.width + pixels[:, 0] // _WINDOW_PX
-    order = np.argsort(windows)
-    with _opened(raster) as dataset:
-        for rows in np.split(order, np.flatnonzero(np.diff(windows[order])) + 1):
+
+    def gather(dataset: Any) -> None:
+        for rows in groups_of(windows):
             window = _window(raster, pixels[rows])
             assert window
             values, valid = read_pixels(dataset, replace(raster, palette=None), window)
             x, y = (pixels[rows] - (window.col_off, window.row_off)).T
             found[rows] = np.where(True if valid is None else valid[y, x], values[0, y, x], np.nan)
+
+    _read(raster, gather)
     return np.asarray(found * raster.scale + raster.offset)
 
 
@@ -133,24 +131,21 @@ def paint(raster: Raster, grid: Grid, canvas: NDArray[np.float32], scale: float 
     pixels = pixels[np.isfinite(pixels).all(axis=1)]
     if not len(pixels) or (window := _window(raster, pixels, 2 * shrink)) is None:
         return
-    with _opened(raster) as dataset:
-        values, valid = read_pixels(dataset, raster, window, shrink)
-        origin = raster.transform @ rasterio.Affine.translation(window.col_off, window.row_off)
-        step = rasterio.Affine.scale(
-            window.width / values.shape[2], window.height / values.shape[1]
-        )
-        source = values.astype(np.float32) * np.float32(scale)
-        if valid is not None:
-            source[:, ~valid] = np.nan
-        rasterio.warp.reproject(
-            source,
-            canvas,
-            src_transform=origin @ step,
-            src_crs=raster.crs,
-            src_nodata=np.nan,
-            dst_transform=grid.transform,
-            dst_crs=grid.crs,
-            dst_nodata=np.nan,
-            init_dest_nodata=False,
-            resampling=Resampling.bilinear,
-        )
+    values, valid = _read(raster, lambda dataset: read_pixels(dataset, raster, window, shrink))
+    origin = raster.transform @ rasterio.Affine.translation(window.col_off, window.row_off)
+    step = rasterio.Affine.scale(window.width / values.shape[2], window.height / values.shape[1])
+    source = values.astype(np.float32) * np.float32(scale)
+    if valid is not None:
+        source[:, ~valid] = np.nan
+    rasterio.warp.reproject(
+        source,
+        canvas,
+        src_transform=origin @ step,
+        src_crs=raster.crs,
+        src_nodata=np.nan,
+        dst_transform=grid.transform,
+        dst_crs=grid.crs,
+        dst_nodata=np.nan,
+        init_dest_nodata=False,
+        resampling=Resampling.bilinear,
+    )

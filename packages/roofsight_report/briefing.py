@@ -10,7 +10,7 @@ import pandas as pd
 from roofsight_core.progress import counted
 from roofsight_geo.inventory import MODEL, UNJUDGED
 from roofsight_geo.themes import CHANGE, HIGH_RISK, RISK, UNKNOWN_COLOUR, hazards_of, readable
-from roofsight_metrics.scores import Estimate
+from roofsight_metrics.scores import Estimate, Scores
 from roofsight_report.map_data import View
 from roofsight_report.outcomes import figures
 from roofsight_risk.buildings import UNCERTAIN, UNFAMILIAR, Buildings
@@ -181,7 +181,7 @@ def _hotspots(buildings: Buildings, hazard: str, zones: Zones | None) -> list[Ta
     return [Table("Where high risk is most concentrated", heads, rows, caption)] * bool(rows)
 
 
-def accuracy(buildings: Buildings, scores: Mapping[str, Any] | None) -> Section | None:
+def accuracy(buildings: Buildings, scores: Mapping[str, Scores] | None) -> Section | None:
     """``scores`` are the model's test figures by target. None where no model had a part."""
     if not buildings.find(MODEL):
         return None
@@ -193,16 +193,12 @@ def accuracy(buildings: Buildings, scores: Mapping[str, Any] | None) -> Section 
     tables = []
     for target, score in scores.items():
         rows = [
-            Row(
-                readable(name),
-                [f"{each['support']:,}", *(_percent(each[k]) for k in ("recall", "precision"))],
-            )
-            for name, each in score["per_class"].items()
+            Row(readable(name), [f"{c.support:,}", _percent(c.recall), _percent(c.precision)])
+            for name, c in score.per_class.items()
         ]
-        caption = (
-            f"Right for {_percent(score['accuracy'])} of {score['count']:,} test buildings. "
-            f"Macro F1 {Estimate(**score['macro_f1'])}."
-        )
+        caption = f"Macro F1 {score.macro_f1}, on {counted(score.buildings, 'test building')}."
+        if score.pixel_iou is None:
+            caption += f" Right for {_percent(score.accuracy)} of them."
         heads = ["", "Tested", "Found", "Right when named"]
         tables.append(Table(f"Accuracy: {target}", heads, rows, caption))
     lead += (
@@ -229,11 +225,11 @@ def limits(buildings: Buildings, totals: Any) -> list[str]:
         found.append(
             "Uncorrected counts repeat the model's mistakes, most of all for rare classes."
         )
-    return [*found, *totals.attrs["sample_notes"]]
+    return [*found, *totals.attrs["cautions"]]
 
 
-def _percent(estimate: Mapping[str, float]) -> str:
-    return f"{estimate['value']:.0%} ({estimate['low'] * 100:.0f} to {estimate['high']:.0%})"
+def _percent(estimate: Estimate) -> str:
+    return f"{estimate.value:.0%} ({estimate.low * 100:.0f} to {estimate.high:.0%})"
 
 
 def assumptions(buildings: Buildings, profiles: list[Profile]) -> list[Section]:

@@ -19,7 +19,7 @@ from roofsight_risk.buildings import Buildings
 MOST_CLASSES = 100
 _NOT_THE_ROOF = re.compile(r"wall|floor|facade|building.mat|^change_|_input$", re.IGNORECASE)
 _NAMED = {
-    "material": re.compile(r"material|roof.?(mat|cover)", re.IGNORECASE),
+    "material": re.compile(r"material|roof.?(mat(?!ch)|cover)", re.IGNORECASE),
     "shape": re.compile(r"^shape$|roof.?(shape|form)", re.IGNORECASE),
 }
 

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from roofsight_core.errors import InputError
 from roofsight_geo.crs import Floats
-from roofsight_geo.inventory import SEEN, STATUS
+from roofsight_geo.inventory import MATCH, OUTLINE_SCORE, SEEN, STATUS, UNJUDGED
 from roofsight_geo.labels import clean_text
 from roofsight_geo.layers import Layer, LayerSource, read_layer
 from roofsight_geo.sites import Sites, locate
@@ -85,6 +85,20 @@ class Buildings(Layer):
     @property
     def seen(self) -> NDArray[np.bool_]:
         return self.holds(SEEN, "true", "1")
+
+    @property
+    def segmented(self) -> bool:
+        """A model found the outlines, and will have missed some and made some up."""
+        return bool(self.find(OUTLINE_SCORE))
+
+    @property
+    def missing(self) -> NDArray[np.bool_]:
+        """The footprints on which such a model saw no building."""
+        return self.holds(MATCH, "missing")
+
+    @property
+    def unseen(self) -> NDArray[np.bool_]:
+        return self.has_status(*UNJUDGED) & ~self.missing
 
     @property
     def roof_area_m2(self) -> Floats:

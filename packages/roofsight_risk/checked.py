@@ -24,6 +24,8 @@ class Draw:
     stratum: Ints
     strata: list[str]
     notes: list[str]
+    declared: bool
+    """The user vouches that it is a random sample of the whole inventory."""
 
 
 def is_sample(layer: Buildings) -> bool:
@@ -66,4 +68,6 @@ def read_draw(truth: Buildings, partner: Ints, seen: object, assume_random: bool
     names = truth.text(STRATUM) if truth.find(STRATUM) else np.nan_to_num(chance)
     stratum, strata = pd.factorize(np.asarray(names, object), use_na_sentinel=False)
     notes = [f"Left out of the sample: {' and '.join(left_out)}."] if left_out else []
-    return Draw(np.where(usable, partner, -1), chance, stratum, list(map(str, strata)), notes)
+    return Draw(
+        np.where(usable, partner, -1), chance, stratum, list(map(str, strata)), notes, assume_random
+    )

@@ -7,7 +7,6 @@ from scipy.spatial import KDTree
 
 from roofsight_core.errors import InputError
 from roofsight_geo.crs import Floats, reproject
-from roofsight_geo.inventory import UNJUDGED
 from roofsight_risk.buildings import Buildings
 from roofsight_risk.zones import linked
 
@@ -38,7 +37,7 @@ def surrounded(survey: Buildings, others: Buildings, rows: NDArray[np.bool_]) ->
     plane, listed = others.sites.local_crs, survey.sites.placed
     points = others.sites.metres[chosen]
     theirs = reproject(survey.sites.points[listed], survey.sites.crs, plane)
-    unjudged = np.append(survey.has_status(*UNJUDGED)[listed], True)
+    unjudged = np.append(survey.unseen[listed], True)
     _, index = _tree(theirs).query(points, _NEIGHBOURS, distance_upper_bound=_NEAR_M)
     offsets = np.vstack([theirs, [0, 0]])[index] - points[:, None]
     bearings = np.where(unjudged[index], np.nan, np.arctan2(offsets[..., 1], offsets[..., 0]))

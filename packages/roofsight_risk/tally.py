@@ -79,8 +79,13 @@ def tally(
         everything = constant_answers(BUILDINGS, "building", len(buildings))
         judged = everything.without(buildings.has_status(*UNJUDGED))
         parts.append(count_answers(population, judged, RECORDED))
-    of_sample = list(dict.fromkeys(notes))
-    notes = [*of_sample]
+    if buildings.segmented:
+        notes.append(
+            "A model found the outlines. No figure makes up for the buildings that it missed or "
+            "merged, and those can pass for new or gone between two surveys."
+        )
+    cautions = list(dict.fromkeys(notes))
+    notes = [*cautions]
     if plain:
         notes.append(
             f"The figures for {', '.join(plain)} are uncorrected counts of a model's answers, "
@@ -89,7 +94,7 @@ def tally(
     if unfamiliar := int(buildings.has_status(UNFAMILIAR).sum()):
         notes.append(f"They include {counted(unfamiliar, 'roof')} unlike those the model learned.")
     table = _rounded(pd.concat(parts, ignore_index=True))
-    table.attrs = {"notes": notes, "sample_notes": of_sample}
+    table.attrs = {"notes": notes, "cautions": cautions}
     return table
 
 

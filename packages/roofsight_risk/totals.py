@@ -177,10 +177,12 @@ def _sample(
             f"Nothing is labelled in {', '.join(silent[:10])}, so the overall figures cannot be "
             "corrected. Label the buildings drawn there."
         )
-    elif listed and not 0.8 < (reach := (1 / chance[drawn]).sum()) / frame.sum() < 1.25:
+    elif listed and not draw.declared and (reach := (1 / chance[drawn]).sum()) < 0.8 * frame.sum():
+        whole = False
         notes.append(
-            f"The sample stands for {reach:,.0f} buildings, and the inventory has {frame.sum():,} "
-            "to draw from. The totals hold only if it was drawn from all of this inventory."
+            f"The sample stands for {reach:,.0f} of the {frame.sum():,} buildings, so the overall "
+            "figures cannot be corrected. Give the whole sample of this inventory, blank rows too, "
+            "or vouch for it with --assume-random."
         )
     stratum = draw.stratum[used]
     chance = chance[used] * answered[stratum] / asked[stratum]

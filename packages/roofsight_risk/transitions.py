@@ -10,7 +10,7 @@ import shapely
 from numpy.typing import NDArray
 
 from roofsight_geo.crs import Floats, Ints
-from roofsight_geo.inventory import UNJUDGED, targets_of
+from roofsight_geo.inventory import targets_of
 from roofsight_geo.matching import Matches, same_ground
 from roofsight_geo.sites import moved
 from roofsight_geo.themes import CHANGE, HAZARDS, TRANSITION
@@ -59,7 +59,10 @@ def compare(
         added = moved(new.sites.shapes[was[: len(new)] < 0], new.sites.crs, old.sites.crs)
         redrawn[only_new] = _overlaid(added, old.sites.shapes)
     seen = np.concatenate([before.saw(new, matches.partner < 0), after.saw(old, lost)[extra]])
-    unjudged = _rows(old.has_status(*UNJUDGED), was) | _rows(new.has_status(*UNJUDGED), now)
+    unjudged = _rows(old.unseen, was) | _rows(new.unseen, now)
+
+    empty_before, empty_after = _rows(old.missing, was), _rows(new.missing, now)
+    stood, stands = ~only_new & ~empty_before, ~only_old & ~empty_after
 
     first, second = _rows(before.states.chances, was), _rows(after.states.chances, now)
     start, end = first.argmax(axis=1), second.argmax(axis=1)
@@ -77,15 +80,15 @@ def compare(
     swapped = (source != result) & (sure_before * sure_after >= least_chance) & ~shaky
     moved_chance = np.where(end > start, worse, better)
     doubted = np.where(start == end, same < 0.5, shaky | (moved_chance < least_chance))
-    single = only_old | only_new
     # The first rule that holds decides: what is said of the building, how likely it is, and why.
     rules = [
         (redrawn, "unknown", np.nan, "The outlines overlap, but are not clearly the same building"),
-        (single & unjudged, "unknown", np.nan, "Only one survey lists it, and did not see it"),
+        (~stood & ~stands, "unknown", np.nan, "Neither survey found a building here"),
+        ((stood != stands) & unjudged, "unknown", np.nan, "A survey could not see this place"),
         (only_old & ~seen, "unknown", np.nan, "The later survey may not have seen this ground"),
         (only_new & ~seen, "unknown", np.nan, "The earlier survey may not have seen this ground"),
-        (only_old, "gone", np.nan, "The later survey saw this ground, and lists no building"),
-        (only_new, "new", np.nan, "The earlier survey saw this ground, and lists no building"),
+        (~stands, "gone", np.nan, "The later survey saw this ground, and found no building"),
+        (~stood, "new", np.nan, "The earlier survey saw this ground, and found no building"),
         (~judged, "unknown", np.nan, "A survey could not judge this roof"),
         (doubted, "uncertain", np.nan, "The answers are too unsure to tell whether it changed"),
         (end > start, "damaged", worse, "The roof is in a worse state than before"),

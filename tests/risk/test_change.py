@@ -90,6 +90,26 @@ def test_inventories_with_no_classes_and_a_building_split_in_two():
     assert result.change.value_counts().to_dict() == {"unchanged": 48, "unknown": 3, "gone": 1}
 
 
+def test_footprints_that_a_segmenter_confirmed_or_found_empty():
+    steps = {
+        ("confirmed", "missing"): "gone",
+        ("missing", "confirmed"): "new",
+        ("missing", "missing"): "unknown",
+        ("confirmed", None): "unknown",
+        ("confirmed", "confirmed"): "unchanged",
+    }
+    before, after = (
+        village(
+            5,
+            roof_match=found,
+            roof_status=np.where(np.array(found) == "confirmed", "ok", "no_data"),
+        )
+        for found in zip(*steps, strict=True)
+    )
+    assert list(change(before, after).change) == list(steps.values())
+    assert list(roofsight.totals(after)["count"]) == [2, 3]
+
+
 def test_a_checked_sample_corrects_the_damage_count_but_a_copy_does_not():
     damaged = np.arange(1000) % 5 == 0
     missed = np.where(damaged & (np.arange(1000) % 2 == 0), ROOFLESS, METAL)

@@ -153,9 +153,10 @@ def test_nothing_is_extrapolated_to_what_was_not_seen_or_labelled(town, wards):
     assert row(table)["count"] == row(roofsight.totals(frame, truth=sample))["count"]
 
     half = sample.assign(material=sample.material.where(sample.review_zone == "north"))
-    table = roofsight.totals(frame, zones=wards, truth=half)
-    bases = [row(table, zone=zone).basis for zone in ("(all)", "north", "south")]
-    assert bases == ["uncorrected", "corrected", "uncorrected"]
+    for truth in (half, half.dropna(subset="material")):
+        table = roofsight.totals(frame, zones=wards, truth=truth)
+        bases = [row(table, zone=zone).basis for zone in ("(all)", "north", "south")]
+        assert bases == ["uncorrected", "corrected", "uncorrected"]
 
 
 @pytest.mark.parametrize("suffix", [".geojson", ".csv"])
