@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from roofsight._models import export
     from roofsight._promote import promote, rollback
     from roofsight._report import report
+    from roofsight._review import review
     from roofsight._risk import profile, risk
     from roofsight._runs import runs, ui
     from roofsight._score import heights, score
@@ -45,6 +46,7 @@ _HOMES = {
     "promote": "_promote",
     "report": "_report",
     "risk": "_risk",
+    "review": "_review",
     "rollback": "_promote",
     "runs": "_runs",
     "score": "_score",
@@ -74,6 +76,7 @@ __all__ = [
     "profile",
     "promote",
     "report",
+    "review",
     "risk",
     "rollback",
     "runs",

@@ -1,9 +1,8 @@
-"""From numbered pixels to clean polygons: simplified, perhaps squared, and never overlapping."""
+"""Clean polygons from traced pixels: simplified, perhaps squared, and never overlapping."""
 
 from typing import Any
 
 import numpy as np
-import rasterio.features
 import shapely
 from numpy.typing import NDArray
 
@@ -13,19 +12,9 @@ _GAP_M = 0.02
 _STILL_ITSELF = 0.8
 
 
-def trace(numbers: NDArray[np.int32], transform: Any) -> dict[int, Any]:
-    """The exact outline of the largest patch of each number but zero."""
-    found: dict[int, Any] = {}
-    for shape, value in rasterio.features.shapes(numbers, numbers > 0, 4, transform):
-        polygon, number = shapely.geometry.shape(shape), int(value)
-        if number not in found or polygon.area > found[number].area:
-            found[number] = polygon
-    return found
-
-
 def simplified(polygons: NDArray[Any], pixel_m: float, square: bool) -> NDArray[Any]:
-    """By Douglas-Peucker, which keeps each valid. Pinholes are filled."""
-    polygons = polygons.copy()
+    """By Douglas-Peucker, which keeps each valid. Pinholes are filled, and crumbs dropped."""
+    polygons = _largest_parts(polygons)
     for index in np.flatnonzero(shapely.get_num_interior_rings(polygons)):
         polygon, least = polygons[index], _LEAST_COURTYARD_PX * pixel_m**2
         holes = [ring for ring in polygon.interiors if shapely.Polygon(ring).area >= least]

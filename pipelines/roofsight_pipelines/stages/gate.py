@@ -8,7 +8,7 @@ from roofsight_gates.findings import Finding, enforce, refused
 from roofsight_geo.rasters import HEIGHTS, IMAGE
 from roofsight_metrics.splits import TRAIN, VALIDATION
 from roofsight_pipelines import project as files
-from roofsight_pipelines.annotations import merge_batches, read_areas, read_batches
+from roofsight_pipelines.annotations import merge_batches, read_batches
 from roofsight_pipelines.ledger import extended_ledger, read_ledger
 from roofsight_pipelines.project import Project
 from roofsight_pipelines.selection import Selection, check_survey, select_buildings
@@ -30,9 +30,7 @@ def examine(project: Project, extend: bool = False) -> tuple[list[Finding], Sele
         return findings, None
     annotations = merge_batches(batches, params, catalogue.held_out)
     ledger = extended_ledger(project, annotations) if extend else read_ledger(project)
-    selection = select_buildings(
-        annotations, ledger, surveys, params, read_areas(project, catalogue)
-    )
+    selection = select_buildings(annotations, ledger, surveys, params)
     return findings + selection.findings, selection
 
 
