@@ -39,9 +39,10 @@ def tally(
     targets: list[str],
     assume_random: bool = False,
     id_column: str | None = None,
+    listed: bool = True,
 ) -> Any:
-    """The table of totals, with ``attrs["notes"]``."""
-    population = Population(buildings, zones, listed=not is_sample(buildings))
+    """The table of totals, with ``attrs["notes"]``. Unless ``listed``, the rows are a sample."""
+    population = Population(buildings, zones, listed)
     notes, draw = [], None
     if not population.listed:
         truth = truth or buildings
@@ -59,7 +60,7 @@ def tally(
     ]
     for target in dict.fromkeys(name.removesuffix(PREDICTION) for name in wanted):
         labels = _labels(buildings, truth, target) if truth else None
-        given = buildings.find(target + PREDICTION) or buildings.find(target) or not labels
+        given = buildings.exactly(target + PREDICTION) or buildings.find(target) or not labels
         answers = read_target(buildings, target) if given and population.listed else None
         if labels and draw:
             table, remarks = correct(population, answers, labels, draw)
@@ -78,8 +79,13 @@ def tally(
         everything = constant_answers(BUILDINGS, "building", len(buildings))
         judged = everything.without(buildings.has_status(*UNJUDGED))
         parts.append(count_answers(population, judged, RECORDED))
-    of_sample = list(dict.fromkeys(notes))
-    notes = [*of_sample]
+    if buildings.segmented:
+        notes.append(
+            "A model found the outlines. No figure makes up for the buildings that it missed or "
+            "merged, and those can pass for new or gone between two surveys."
+        )
+    cautions = list(dict.fromkeys(notes))
+    notes = [*cautions]
     if plain:
         notes.append(
             f"The figures for {', '.join(plain)} are uncorrected counts of a model's answers, "
@@ -88,7 +94,7 @@ def tally(
     if unfamiliar := int(buildings.has_status(UNFAMILIAR).sum()):
         notes.append(f"They include {counted(unfamiliar, 'roof')} unlike those the model learned.")
     table = _rounded(pd.concat(parts, ignore_index=True))
-    table.attrs = {"notes": notes, "sample_notes": of_sample}
+    table.attrs = {"notes": notes, "cautions": cautions}
     return table
 
 
@@ -108,14 +114,14 @@ def derived_targets(buildings: Buildings) -> list[str]:
 
 def read_target(buildings: Buildings, target: str) -> Answers:
     """The model's answers if there are any, and otherwise the column of that name."""
-    return known(read_answers(buildings, buildings.find(target + PREDICTION) or target))
+    return known(read_answers(buildings, buildings.exactly(target + PREDICTION) or target))
 
 
 def _labels(buildings: Buildings, truth: Buildings, target: str) -> Answers | None:
-    column = truth.find(target + _CHECKED)
+    column = truth.exactly(target + _CHECKED)
     # A sample holds the inventory's own columns too, and a copy is no check.
     copied = truth is not buildings and is_sample(truth) and not is_sample(buildings)
-    copied = copied and bool(buildings.find(target)) and not buildings.find(target + PREDICTION)
+    copied = copied and bool(buildings.find(target)) and not buildings.exactly(target + PREDICTION)
     if not column and not copied and not (target in derived_targets(truth) and is_sample(truth)):
         column = truth.find(target)
     labels = known(read_answers(truth, column)) if column else None
