@@ -19,7 +19,7 @@ from roofsight_geo.layers import read_layer
 from roofsight_metrics.evaluation import Evaluation
 from roofsight_pipelines.project import is_project
 
-_SURGE_M, _GUST = 4.0, "110 km/h"
+_SURGE_M, _GUST = 4.0, "150 km/h"
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,7 @@ import pandas as pd
 from roofsight_core.documents import suggest
 from roofsight_core.errors import InputError
 from roofsight_core.files import StrPath, check_output_file, write_text
+from roofsight_core.progress import note
 from roofsight_geo.inventory import with_columns
 from roofsight_geo.layer_files import check_layer_output, write_layer
 from roofsight_geo.layers import LayerSource
@@ -107,8 +108,9 @@ def risk(
     elif derived and terrain:
         strike = from_terrain(terrain, surge, river_rise, model.drainage)
     else:
+        note("No --intensity was given, so the profile's scenario is assumed.")
         assumed = model.hazards[kind].scenario.value
-        strike = uniform(kind, assumed, None, len(buildings), " (assumed, for want of --intensity)")
+        strike = uniform(kind, assumed, None, len(buildings), " (assumed)")
     lines: dict[Factor, LayerSource | None] = {"water": water, "roads": roads}
     layers = {name: open_buildings(s, assume_crs) for name, s in lines.items() if s is not None}
     around = Surroundings(layers, fields, _full_scales(full_scale, list(fields)), terrain)

@@ -1,6 +1,7 @@
 // Leaflet layers for the embedded imagery and for the buildings. At zoom z, a metre is 2 ** z pixels.
 const TILE = 512;
 const ZOOMS = { minZoom: -16, maxZoom: 5 };
+const TURNS = 61;
 const CLOSE = 2;  // From this zoom on, the roofs themselves show through their colours.
 
 const Imagery = L.TileLayer.extend({
@@ -37,16 +38,16 @@ const Buildings = L.GridLayer.extend({
     const context = canvas.getContext("2d"), ratio = canvas.width / TILE;
     context.setTransform(ratio, 0, 0, ratio, 0, 0);
     context.clearRect(0, 0, TILE, TILE);
-    const groups = colours.map(() => []);
+    // Dots overlap from afar. Colours take turns on top, or the last would look the commonest.
+    const groups = Array.from({ length: TURNS * colours.length }, () => []);
     const here = outlines.within(west - edge, north - side - edge, west + side + edge, north + edge, shown);
-    for (const b of here) groups[codes[b]].push(b);
-    // The first categories are the gravest, and go on top of the rest. Unknowns go beneath.
-    const order = [...colours.keys()].slice(0, -1).reverse();
+    for (const b of here) groups[(b % TURNS) * colours.length + codes[b]].push(b);
     const close = z >= CLOSE;
     context.lineJoin = "round";
-    for (const code of [colours.length - 1, ...order]) {
+    for (const [index, group] of groups.entries()) {
+      const code = index % colours.length;
       context.fillStyle = colours[code];
-      for (const b of groups[code]) {
+      for (const b of group) {
         const size = outlines.span(b) * scale;
         if (size < 5 && (size > 0 || scale < 0.3)) {
           const dot = Math.max(size * 0.75, outlines.count > 5000 ? 1.6 : 3);

@@ -85,7 +85,8 @@ function colourBy(chosen) {
   view = chosen;
   data.views.forEach((each, i) => (byId("views").children[i].ariaPressed = each === view));
   byId("legend-title").textContent = view.title;
-  byId("note").textContent = view.note;
+  const later = data.before && !view.before && view.id !== "change";
+  byId("note").textContent = view.note + (later ? " The colours are for the later survey." : "");
   const present = new Set([...new Set(view.codes), ...new Set(view.before)]);
   byId("legend").replaceChildren(...view.categories.flatMap(({ label, colour }, code) => {
     const isScore = view.id.endsWith("_risk") && code < 5;
