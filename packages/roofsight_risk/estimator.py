@@ -69,12 +69,11 @@ def estimate_totals(
             fitted = sum_by(zone, answers * sizes[:, None], zones) @ mapping
             errors = sample.truth - answers[sample.rows] @ mapping
         correction = sum_by(at, weight[:, None] * errors, zones)
-        if listed:
-            errors = errors - np.nan_to_num(correction / whole[:, None])[at]
+        centred = errors - np.nan_to_num(correction / whole[:, None])[at]
         # A building's error is measured as if it had played no part in the mapping.
         scale = weight * np.sqrt(1 - sample.chance)
-        spread = scale[:, None] * errors / (1 - leverage)[:, None]
-        down, up = _margins(spread, scale, at, zones, sample.stratum)
+        skewed, loose = ((scale / (1 - leverage))[:, None] * each for each in (centred, errors))
+        down, up = _margins(skewed if listed else loose, skewed, scale, at, zones, sample.stratum)
         value, ceiling = fitted + correction, whole[:, None] if listed else np.inf
         # What was checked is certain, whatever the rest may be.
         floor = sum_by(at, sizes[sample.rows, None] * sample.truth, zones)
@@ -99,7 +98,7 @@ def _meaning(answers: Floats, sample: Sample) -> tuple[Floats, Floats]:
 
 
 def _margins(
-    spread: Floats, scale: Floats, zone: Ints, zones: int, stratum: Ints
+    spread: Floats, skewed: Floats, scale: Floats, zone: Ints, zones: int, stratum: Ints
 ) -> tuple[Floats, Floats]:
     """How far the interval reaches down and up, after Wilson's for a proportion.
 
@@ -112,7 +111,7 @@ def _margins(
     sums, squares = (sum_by(cell, spread**power, len(cells)) for power in (1, 2))
     within = np.where(size > 1, (squares - sums**2 / size) * size / (size - 1), squares)
     variance = sum_by(cell_zone, within, zones).clip(0)
-    second, third = (sum_by(zone, spread**power, zones) for power in (2, 3))
+    second, third = (sum_by(zone, skewed**power, zones) for power in (2, 3))
     # What one mistake weighs, where the heavy buildings matter most.
     one = np.sqrt(np.bincount(zone, scale**4, zones) / np.bincount(zone, scale**2, zones))
     one = np.nan_to_num(one)[:, None]

@@ -168,7 +168,7 @@ def _sample(
     whole = True
     if blanks := int((drawn & ~used).sum()):
         notes.append(
-            f"{blanks:,} of the {drawn.sum():,} drawn buildings have no '{labels.column}'. "
+            f"'{labels.column}' is blank for {blanks:,} of the {drawn.sum():,} buildings drawn. "
             "The others stand for them, which is fair only if they are alike."
         )
     if silent := [draw.strata[i] for i in np.flatnonzero((asked > 0) & (answered == 0))]:

@@ -70,7 +70,7 @@ def open_zones(
     np.minimum.at(first, rows[building], codes[zone])
     np.maximum.at(last, rows[building], codes[zone])
     if shared := int((first < last).sum()):
-        note(f"{counted(shared, 'building')} lie in several zones, and count in the first only.")
+        note(f"Zones overlap on {counted(shared, 'building')}. Each counts in the first only.")
     parts = pd.Series(shapes).groupby(codes).agg(lambda part: shapely.union_all(part.to_numpy()))
     outlines = moved(parts.to_numpy(), layer.frame.crs, sites.crs)
     return _with_outside(list(names), np.where(last < 0, -1, first), list(outlines), layer.path)
