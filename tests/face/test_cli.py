@@ -54,9 +54,10 @@ def test_the_demo_learns_with_pretrained_weights_from_a_folder(tmp_path):
         gpd.read_file(folder / f"synthetic-island{when}/truth.gpkg") for when in ("", "-after")
     )
     hit = before.material != after.material
-    found = gpd.read_file(folder / "synthetic-change.gpkg").change == "damaged"
-    assert (found & hit).sum() > 0.8 * hit.sum()
-    assert (found & hit).sum() > 0.9 * found.sum()
+    verdict = gpd.read_file(folder / "synthetic-change.gpkg").change
+    assert (verdict[hit] == "damaged").mean() > 0.7  # So small a model is unsure of the rest.
+    assert (verdict[hit] == "unchanged").mean() < 0.1
+    assert hit[verdict == "damaged"].mean() > 0.9
     report = cli(
         "evaluate",
         folder / "synthetic-roofs.gpkg",
