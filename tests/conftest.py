@@ -10,6 +10,7 @@ import pytest
 from filelock import FileLock
 
 import roofsight
+from roofsight_core.machine import collect_seldom
 from roofsight_demo.files import island_files, write_island
 from tests.commands import commit
 
@@ -22,6 +23,7 @@ SETTINGS = {
     "train.learning_rate": 0.004,
     "train.shift_m": 0.5,
     "train.precision": "float32",
+    "export.precisions": [],
 }
 
 
@@ -36,6 +38,7 @@ def untrained_weights(folder, *backbones):
 
 
 def pytest_configure(config):
+    collect_seldom()
     for name in ("MLFLOW_TRACKING_URI", "ROOFSIGHT_WEIGHTS", "GITHUB_ACTOR"):
         os.environ.pop(name, None)
     if hasattr(config, "workerinput"):  # Workers that each spin on every core crawl.
@@ -105,10 +108,9 @@ def start(island, truth, settings):
 @pytest.fixture(scope="session")
 def trained(once, start):
     """A project with a champion. Tests that change it take ``project``, which is a copy."""
-    return (
-        once("trained", lambda folder: roofsight.train(start(folder / "île du nord")))
-        / "île du nord"
-    )
+    int8 = {"export.precisions": ["int8", "float16"]}
+    folder = once("trained", lambda folder: roofsight.train(start(folder / "île du nord", int8)))
+    return folder / "île du nord"
 
 
 @pytest.fixture

@@ -8,9 +8,8 @@ import pandas as pd
 from roofsight_core.errors import InputError
 from roofsight_core.progress import counted
 from roofsight_geo.crs import Floats, Ints
+from roofsight_geo.inventory import CHANCE, DRAW, STRATUM
 from roofsight_risk.buildings import Buildings
-
-DRAW, CHANCE, STRATUM = "review_draw", "review_chance", "review_zone"
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,6 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import torch
 
 from roofsight_core.progress import progress_bar
 from roofsight_geo.cutter import LEAST_SEEN
@@ -13,7 +12,6 @@ from roofsight_geo.rasters import HEIGHTS, IMAGE, Rasters
 from roofsight_geo.reading import GEOMETRY, cut_chips
 from roofsight_geo.views import View
 from roofsight_models.classify.network import RoofNetwork
-from roofsight_models.hardware import choose_device, choose_precision
 from roofsight_models.weights import find_weights
 from roofsight_pipelines import presets
 from roofsight_pipelines.project import Project
@@ -31,9 +29,7 @@ def describe_roofs(project: Project, rasters: Rasters, footprints: Footprints) -
             layers="rgb", crop="tight", size=presets.chosen(params.chips.size, _SIZE), grow=1.15
         )
         network = RoofNetwork(backbone, view, [1], find_weights(backbone, project.weights))
-        device = choose_device(params.machine.device)
-        precision, whites = choose_precision("auto", device), rasters.main.whites({})
-        network.to(device)
+        whites = rasters.main.whites({})
     else:
         view, whites = View(layers="relief", crop="tight", size=16, grow=1), []
     with progress_bar("Looking", len(footprints), "buildings") as bar:
@@ -41,8 +37,9 @@ def describe_roofs(project: Project, rasters: Rasters, footprints: Footprints) -
             shown = np.flatnonzero(chips.seen >= LEAST_SEEN)
             rows.append(chips.rows[shown])
             if view.source == IMAGE:
-                with torch.autocast(device.type, precision, enabled=precision != torch.float32):
-                    parts.append(network.embeddings(chips.inputs[view.name], shown))
+                parts.append(
+                    network.frozen_features(chips.inputs[view.name][shown], params.machine.device)
+                )
             else:
                 parts.append(chips.inputs[GEOMETRY][shown])
             bar.update(len(chips.rows))

@@ -14,6 +14,7 @@ from typing import Any
 from roofsight_core.documents import read_document
 from roofsight_core.errors import GateError, InputError, RoofsightError
 from roofsight_core.files import write_json
+from roofsight_core.machine import collect_seldom
 from roofsight_pipelines.project import RASTERS, START, Project
 
 _FAILURE_FILE = "ROOFSIGHT_FAILURE_FILE"
@@ -80,4 +81,5 @@ def _reproduce_here(pull: bool) -> None:
 
 
 if __name__ == "__main__":
+    collect_seldom()
     _reproduce_here("--pull" in sys.argv)

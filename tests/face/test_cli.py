@@ -107,4 +107,4 @@ def test_the_main_job_on_real_imagery_from_an_installed_sdist(real_data, setting
     assert json.loads(report.stdout)["material"]["unseen"]["macro_f1"]["value"] > 0.65
     inventory = gpd.read_file(tmp_path / "roofs.gpkg")
     assert list(inventory.geometry) == list(gpd.read_file(footprints).geometry)
-    assert set(inventory.roof_status) == {"ok", "partial", "no_data"}
+    assert set(inventory.roof_status) == {"ok", "uncertain", "unfamiliar", "partial", "no_data"}

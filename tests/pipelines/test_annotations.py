@@ -2,8 +2,7 @@ import pandas as pd
 import pytest
 
 from roofsight_core.errors import InputError
-from roofsight_geo.layers import Layer
-from roofsight_pipelines.annotations import merge_batches
+from roofsight_pipelines.annotations import Drawn, merge_batches
 from roofsight_pipelines.params import Labels
 from roofsight_pipelines.template import default_params
 from tests.scenes import box, layer, village
@@ -14,7 +13,7 @@ def merge(*batches, id_column=None):
         update={"labels": Labels(targets=["kind"], id_column=id_column)}
     )
     named = [batch if isinstance(batch, tuple) else ("main", batch) for batch in batches]
-    return merge_batches([(survey, Layer("batch", frame)) for survey, frame in named], params)
+    return merge_batches([(survey, Drawn("batch", frame)) for survey, frame in named], params)
 
 
 def kinds(merged):
@@ -93,5 +92,5 @@ def test_codes_saved_as_text_and_column_names_cut_short():
     params = default_params().model_copy(
         update={"labels": Labels(targets=["roof_material"], id_column=None)}
     )
-    batch = Layer("batch", village(2, ROOF_MATER=["2.0", "2"]))
+    batch = Drawn("batch", village(2, ROOF_MATER=["2.0", "2"]))
     assert list(merge_batches([("main", batch)], params).labels.roof_material) == ["2", "2"]

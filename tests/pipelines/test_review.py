@@ -135,7 +135,7 @@ def test_a_new_survey_is_trained_from_the_champion(project, island, truth, tmp_p
     roofsight.add(project, labels=queue.assign(cover=truth.cover))
     assert "survey: after" in (project / "surveys.yaml").read_text()
     champion = load_file(project / "work/networks/0.safetensors")
-    set_params(project, {"train.epochs": 1, "train.learning_rate": 1e-5, "export.precisions": []})
+    set_params(project, {"train.epochs": 1, "train.learning_rate": 1e-5})
     trained = roofsight.train(project, from_champion=True)
     assert trained.scores["cover"].macro_f1.value > 0.8
     moved = (

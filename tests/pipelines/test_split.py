@@ -5,9 +5,8 @@ import shapely
 
 from roofsight_core.errors import InputError
 from roofsight_geo.footprints import measure_footprints
-from roofsight_geo.layers import Layer
 from roofsight_geo.rasters import RasterOptions, open_rasters
-from roofsight_pipelines.annotations import merge_batches
+from roofsight_pipelines.annotations import Drawn, merge_batches
 from roofsight_pipelines.ledger import extended_ledger, write_ledger
 from roofsight_pipelines.project import Project
 from roofsight_pipelines.selection import select_buildings
@@ -25,7 +24,7 @@ def split(tmp_path):
         (tmp_path / "params.yaml").write_text(text)
         project = Project(tmp_path, tmp_path)
         merged = merge_batches(
-            [("main", Layer("batch", frame)) for frame in frames], project.params
+            [("main", Drawn("batch", frame)) for frame in frames], project.params
         )
         write_ledger(project, ledger := extended_ledger(project, merged))
         run.state = merged, ledger, project.params

@@ -148,15 +148,15 @@ def test_two_promotions_at_once_promote_once(contested):
 
 
 def test_a_job_stays_on_the_version_that_it_started_with(contested, island, monkeypatch):
-    from roofsight import _score
+    from roofsight import _tasks
 
-    first, real = roofsight.runs(contested)[0].bundle[:12], _score.score_footprints
+    first, real = roofsight.runs(contested)[0].bundle[:12], _tasks.score_footprints
 
     def promote_meanwhile(*arguments):
         roofsight.promote(contested)
         return real(*arguments)
 
-    monkeypatch.setattr(_score, "score_footprints", promote_meanwhile)
+    monkeypatch.setattr(_tasks, "score_footprints", promote_meanwhile)
     inventory = roofsight.score(contested, footprints=island.footprints, image=island.image)
     assert set(inventory.roof_model) == {f"island@{first}"}
     assert champion(contested) == 2

@@ -17,7 +17,12 @@ from roofsight_pipelines.stages.gate import examine
 from tests.commands import cli, set_params
 from tests.conftest import TINY
 
-SMALL = {"segment.window": 128, "segment.steps": 120, "train.learning_rate": 0.001}
+SMALL = {
+    "segment.window": 128,
+    "segment.pixel_m": 0.7,
+    "segment.steps": 120,
+    "train.learning_rate": 0.002,
+}
 
 
 @pytest.fixture(scope="module")
@@ -53,7 +58,7 @@ def test_buildings_are_found_where_none_was_labelled_and_serve_as_footprints(
 @pytest.mark.xdist_group("segmenter")
 def test_the_papers_recipe_gives_its_tables_and_loses_to_the_champion(segmenter, tmp_path):
     project = shutil.copytree(segmenter, tmp_path / "project")
-    few = {"segment.steps": 2, "segment.batch_size": 2, "export.precisions": []}
+    few = {"segment.steps": 2, "segment.batch_size": 2}
     set_params(project, {"preset": "paper", "train.backbone": ["fcn", TINY], **few})
     roofsight.train(project)
     tables = roofsight.tables(project)
@@ -91,7 +96,6 @@ def test_a_stated_area_is_the_ground_and_no_target_is_needed(start, truth, west,
     few = SMALL | {
         "segment.steps": 2,
         "promotion.min_f1": 0,
-        "export.precisions": [],
     }
     shares, _, said = ground_of(project := start(tmp_path / "a", few, **options))
     assert shares.to_crs(truth.crs).area.sum() == pytest.approx(area.area[0], rel=0.01)

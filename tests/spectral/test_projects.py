@@ -21,7 +21,7 @@ pytestmark = pytest.mark.xdist_group("spectral")
 def model(once, island, truth):
     def fill(folder):
         rasters = {"cube": island.cube.with_suffix(".hdr"), "dsm": island.dsm, "dtm": island.dtm}
-        labels = truth[::3].dissolve("material", as_index=False)[["material", "geometry"]]
+        labels = truth[::5].dissolve("material", as_index=False)[["material", "geometry"]]
         roofsight.init(folder / "project", task="spectral", labels=labels, **rasters)
         roofsight.train(folder / "project")
 

@@ -8,6 +8,7 @@ import typer
 
 from roofsight.cli import inventories, projects, reviewing, scoring, versions
 from roofsight_core.errors import GateError, RoofsightError
+from roofsight_core.machine import collect_seldom
 from roofsight_core.version import __version__
 
 app = typer.Typer(
@@ -69,6 +70,7 @@ def _program(
 
 
 def main() -> None:
+    collect_seldom()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # Windows pipes lack most alphabets.
     try:

@@ -29,6 +29,7 @@ def demo(
         f"  roofsight evaluate {inventory} --truth {_quoted(island.truth)}\n"
         f"  roofsight heights --footprints {_quoted(island.footprints)} "
         f"--dsm {_quoted(island.dsm)} --out synthetic-heights.gpkg\n"
+        f"  roofsight review {inventory} --project {project} --count 20 --out queue.gpkg\n"
         f"  roofsight check {project}\n"
         f"  roofsight add {project} --labels {_quoted(island.truth)}\n"
         f"  roofsight train {project}\n"

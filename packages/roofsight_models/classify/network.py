@@ -12,6 +12,7 @@ from torch import Tensor, nn
 
 from roofsight_geo.views import View
 from roofsight_models.classify.member import Member
+from roofsight_models.hardware import choose_device, choose_precision
 from roofsight_models.weights import pretrained
 
 _NDSM_MEAN_M, _NDSM_SPREAD_M = 3.0, 4.0
@@ -79,6 +80,13 @@ class RoofNetwork(nn.Module):
             batch = torch.from_numpy(chips[rows[start : start + 32]]).to(self.mean.device)
             parts.append(self.embed(batch, flips).float().cpu())
         return np.asarray(torch.cat(parts).numpy())
+
+    def frozen_features(self, chips: Any, device: str) -> NDArray[np.float32]:
+        """Embeddings for a probe, in the fastest precision of that device."""
+        where = choose_device(device)
+        precision = choose_precision("auto", where)
+        with torch.autocast(where.type, precision, enabled=precision != torch.float32):
+            return self.to(where).embeddings(chips, np.arange(len(chips)))
 
     @torch.no_grad()
     def logits_of(self, embeddings: NDArray[np.float32]) -> list[NDArray[np.float32]]:

@@ -6,7 +6,6 @@ from typing import Any
 
 import cv2
 import numpy as np
-import torch
 from numpy.typing import NDArray
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GroupKFold, cross_val_predict
@@ -15,7 +14,6 @@ from sklearn.preprocessing import StandardScaler
 
 from roofsight_models.classify.network import RoofNetwork
 from roofsight_models.classify.training import UNLABELLED
-from roofsight_models.hardware import choose_device, choose_precision
 
 _WORTH_IT = 0.03
 
@@ -40,10 +38,7 @@ def probe_mistakes(
             for c in chips
         ]
     )
-    where = choose_device(device)
-    precision = choose_precision("auto", where)
-    with torch.autocast(where.type, precision, enabled=precision != torch.float32):
-        features = network.to(where).embeddings(blurred, np.arange(len(chips)))
+    features = network.frozen_features(blurred, device)
     probe = make_pipeline(StandardScaler(), LogisticRegression(C=0.01, class_weight="balanced"))
     mistakes = np.zeros(labels.shape)
     for index, column in enumerate(labels.T):

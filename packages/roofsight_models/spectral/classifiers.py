@@ -80,6 +80,10 @@ class SpectralModel(nn.Module):
             return chances, spectral_angles(x, own.means).amin(dim=1) / self.member.angle
         return chances, self.familiarity(x)
 
+    def describe(self, spectra: NDArray[Any]) -> NDArray[Any]:
+        """What ``familiarity`` reads."""
+        return np.asarray(self.reduced(torch.from_numpy(spectra)).numpy())
+
     @torch.no_grad()
     def scores(self, features: NDArray[Any]) -> NDArray[Any]:
         """Logits for rows of the whole table of pixels."""

@@ -1,7 +1,6 @@
 """Export the chosen classifier as a bundle that reads only its own bands."""
 
 import numpy as np
-import torch
 
 from roofsight_core.documents import read_document, read_record
 from roofsight_geo.spectra import SPECTRA, Bands
@@ -22,7 +21,7 @@ def run(project: Project) -> None:
     sides = [side.thinned(_MOST_ROWS) for side in read_sides(project, labelled)]
     spectra = np.concatenate([side.features for side in sides])[:, model.member.bands]
     labels = np.concatenate([side.labels for side in sides])[:, None]
-    reduced = model.reduced(torch.from_numpy(spectra)).numpy()
+    reduced = model.describe(spectra)
     trains = np.arange(len(labels)) < len(sides[0].labels)
     model.familiarity = fit_familiarity(reduced, labels, trains, False)
     model.sharpness = facts["sharpness"]
