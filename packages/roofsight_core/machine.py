@@ -1,6 +1,5 @@
 """What this process may use of the machine."""
 
-import atexit
 import gc
 import os
 
@@ -13,6 +12,5 @@ def core_count() -> int:
 
 def collect_seldom() -> None:
     """For a process of our own. Its libraries make millions of objects that last, and Python's
-    collector would go through them again and again, and once more on leaving."""
+    collector would go through them again and again."""
     gc.set_threshold(200_000)
-    atexit.register(gc.freeze)

@@ -45,7 +45,7 @@ def choose_queue(
     is_open &= ~_on_the_test_side(footprints, ledger)
     is_open &= ~same_ground(footprints.polygons(), labelled)
     doubt, status = None, frame[STATUS] if STATUS in frame else pd.Series("", frame.index)
-    is_open &= ~status.isin(UNJUDGED).to_numpy()
+    is_open &= ~status.isin([*UNJUDGED, Status.PARTIAL]).to_numpy()
     columns = [
         [t + PROBABILITY + c for c in own] for t, own in targets_of(frame).items() if own[1:]
     ]
