@@ -68,7 +68,7 @@ def measure(folder: Path) -> None:
     mapped = banepa.labels.with_name("buildings_as_mapped.geojson")
     out = ["--out", folder / "queue.gpkg", "--overwrite"]
     run = roofsight("review", mapped, "--project", project, "--count", 100, *out)
-    first = gpd.read_file(folder / "queue-suspects.gpkg").number.astype(int)[
+    first = gpd.read_file(folder / "queue-suspects.gpkg", layer=0).number.astype(int)[
         : round(0.15 * len(roofs))
     ]
     print(f"{hardware()}\n`review` took {run.seconds:.0f} s")

@@ -16,6 +16,7 @@ from roofsight_geo.sources import is_url, without_secrets
 Result = TypeVar("Result")
 
 _ON_DISK = {
+    "CPL_VSIL_GZIP_WRITE_PROPERTIES": "NO",  # Or a file appears beside a gzipped input.
     "GDAL_CACHEMAX": 64 << 20,
     "GDAL_DISABLE_READDIR_ON_OPEN": "TRUE",  # Or each of n tiles lists all n.
     "GDAL_ERROR_ON_LIBJPEG_WARNING": "TRUE",  # Or a truncated JPEG reads as grey.

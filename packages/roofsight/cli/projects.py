@@ -118,9 +118,13 @@ def train(
     ] = False,
 ) -> None:
     """Rerun the stages that are out of date, and register the model."""
+    from roofsight_pipelines.project import open_project
     from roofsight_report.text import describe_scores
 
     trained = roofsight.train(project, from_champion=from_champion)
+    params = open_project(project).params
+    if (params.task, params.preset) == ("spectral", "paper"):  # The comparison is its whole point.
+        print(f"{roofsight.tables(project)}\n")
     for target, scores in trained.scores.items():
         print(describe_scores(f"{target} on the test side", scores) + "\n")
     standing = f"@{trained.alias}" if trained.alias else "a former champion"
