@@ -70,6 +70,7 @@ spectral:                 # for that task, in place of chips, train and fusion
   heights: false          # true makes the height above the ground a feature too
   tolerance: 0.01         # take the fewest bands whose accuracy is within this of the best
   max_bands: null
+  avoid_nm: []            # ranges that the cubes to score lack, as [[0, 460], [2400, 2500]]
   angle: 0.3              # radians beyond which the paper's angle mapper leaves a pixel unclassified
 
 calibration:

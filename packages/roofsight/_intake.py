@@ -12,7 +12,7 @@ from roofsight_core.errors import InputError
 from roofsight_core.files import StrPath
 from roofsight_geo.labels import clean_text
 from roofsight_geo.layers import Layer, LayerSource, read_layer
-from roofsight_geo.libraries import BLOCK_M, is_library, lay_out_library
+from roofsight_geo.libraries import BLOCK_M, SPECTRUM, is_library, lay_out_library
 from roofsight_pipelines.creation import create_project
 from roofsight_pipelines.intake import Delivery, Intake, plain_name, take_delivery
 from roofsight_pipelines.project import open_project
@@ -72,7 +72,7 @@ def _targets(
             "--classes, such as --target material --classes metal,concrete."
         )
     if layer and not targets and task != "segment":
-        taken = (layer.frame.geometry.name, id_column, "fid")
+        taken = (layer.frame.geometry.name, id_column, "fid", SPECTRUM)
         targets = [str(name) for name in layer.frame.columns if name not in taken]
         if len(targets) != 1:
             choices = ", ".join(targets) or "it has none"

@@ -92,7 +92,7 @@ def risk(
 
     buildings = open_buildings(inventory, assume_crs)
     if assume_material:
-        roofs = assumed_roofs(assume_material, len(buildings), model)
+        roofs = assumed_roofs(assume_material, buildings, model)
     elif found := read_roofs(buildings, MATERIAL, material, model, trust_unfamiliar):
         roofs = found
     else:

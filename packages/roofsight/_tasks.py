@@ -25,7 +25,7 @@ from roofsight_serving.manifest import Manifest
 from roofsight_serving.pixels import PixelJob, classify_pixels
 from roofsight_serving.roofs import roof_job, score_footprints
 from roofsight_serving.runtime import Network
-from roofsight_serving.sampling import check_roofs, has_drifted
+from roofsight_serving.sampling import check_cube, check_roofs, has_drifted
 
 
 @dataclass(frozen=True)
@@ -49,6 +49,7 @@ def classify_roofs(order: Order, layer: Layer, known: Footprints, network: Netwo
 def classify_cube(order: Order) -> Any:
     if order.desk.out is None:
         raise InputError("Give footprints, or name the class raster to write with out='FILE.tif'.")
+    has_drifted(check_cube(order.manifest, order.rasters), order.accept_drift)
     return classify_pixels(PixelJob(order.rasters, order.manifest), order.execution, order.desk.out)
 
 

@@ -96,6 +96,21 @@ def check_drift(sample: Sample, reference: Mapping[str, tuple[float, float]]) ->
     return [each for each in findings if each.outcome == "passed" or each is first]
 
 
+def check_scale(brightness: float, whites: list[float], trained: float) -> list[Finding]:
+    """For a cube, from the reflectance of its brighter ground and of the training cubes'."""
+    levels = " or ".join(f"{white:g}" for white in sorted(set(whites)))
+    check = Check(
+        "Reflectance is on the model's scale",
+        expect.ExpectColumnValuesToBeBetween(column="ratio", min_value=0.25, max_value=4),
+        lambda _: (
+            f"Reading {levels} as a reflectance of 1, the cube's brighter ground is at "
+            f"{brightness:.2g}, and in training it was at {trained:.2g}. "
+            "Give the right value with --white-level. --accept-drift scores it anyway."
+        ),
+    )
+    return run_suite(pd.DataFrame({"ratio": [brightness / max(trained, 1e-9)]}), [check])
+
+
 def check_found(matches: Any) -> list[Finding]:
     """For a segmenter beside known footprints, from each row's ``roof_match``."""
     is_missing = matches[matches.isin(["confirmed", "missing"])].eq("missing").to_numpy(bool)

@@ -32,21 +32,28 @@ class Cube:
     def whites(self) -> list[float]:
         """Each raster's value for a reflectance of 1: as stated, or else as its values suggest."""
         whites = []
-        for raster, spectrum in zip(self.mosaic.rasters, self.spectra, strict=True):
+        for index, (raster, spectrum) in enumerate(
+            zip(self.mosaic.rasters, self.spectra, strict=True)
+        ):
             white = self.mosaic.white_level or spectrum.white
-            if white is None and raster.scale != 1:
-                white = 1 / raster.scale
+            if white is None and (raster.scale != 1 or raster.is_eight_bit):
+                white = 1 / raster.scale if raster.scale != 1 else 255
             if white is None:
-                good = np.flatnonzero(spectrum.good) + 1
-                values = sample_values(replace(raster, bands=tuple(good[:: len(good) // 4 + 1])))
-                bright = np.percentile(values, 90) if len(values) else 0
-                white = (
-                    255
-                    if raster.is_eight_bit
-                    else next((s for s in _SCALES if bright < 1.5 * s), bright)
-                )
+                bright = self._bright(index)
+                white = next((scale for scale in _SCALES if bright < 1.5 * scale), bright)
             whites.append(float(white))
         return whites
+
+    def brightness(self) -> float:
+        """The reflectance of its brighter ground, which shows a scale that is wrong."""
+        some = range(0, len(self.spectra), len(self.spectra) // 8 + 1)
+        return float(np.median([self._bright(index) / self.whites[index] for index in some]))
+
+    def _bright(self, index: int) -> float:
+        good = np.flatnonzero(self.spectra[index].good) + 1
+        bands = tuple(good[:: len(good) // 4 + 1].tolist())
+        values = sample_values(replace(self.mosaic.rasters[index], bands=bands))
+        return float(np.percentile(values, 90)) if len(values) else 0.0
 
     def as_image(self) -> Mosaic:
         """Its bands nearest to red, green and blue, for a person to look at."""
@@ -66,7 +73,8 @@ class Cube:
             if len(lacking := np.array(wavelengths)[np.isnan(spectrum.resampling(wavelengths)[0])]):
                 raise InputError(
                     f"{name} does not cover the model's wavelengths: it has no good band near "
-                    f"{', '.join(f'{nm:.0f}' for nm in lacking[:8])} nm. Train on a cube like it."
+                    f"{', '.join(f'{nm:.0f}' for nm in lacking[:8])} nm. "
+                    "Train with those in spectral.avoid_nm of params.yaml."
                 )
 
     def cells(self, wavelengths: Sequence[float], forgiving: bool) -> Cells:
@@ -107,7 +115,9 @@ def open_cube(
 
 def cube_files(sources: Sequence[str]) -> list[str]:
     """The data files, whether they or their headers were named."""
-    return list(dict.fromkeys(map(_data_file, find_rasters(sources, CUBE_SUFFIXES))))
+    files = find_rasters(sources, CUBE_SUFFIXES)
+    cubes = [file for file in files if not Path(file).with_suffix(".sli").exists()]
+    return list(dict.fromkeys(map(_data_file, cubes or files)))
 
 
 def _data_file(file: str) -> str:

@@ -1,6 +1,7 @@
 """ENVI spectral libraries. One is laid out as a cube with a labelled pixel for each spectrum, so
 that the split, the stages and promotion need know of nothing else."""
 
+import hashlib
 import zlib
 from pathlib import Path
 from typing import Any
@@ -16,7 +17,9 @@ from roofsight_core.errors import InputError
 from roofsight_geo.layers import Layer, LayerSource
 from roofsight_geo.wavelengths import Spectrum, spectrum_of
 
-PIXEL_M, BLOCK_M = 30, 20
+SPECTRUM = "roofsight_spectrum"
+"""A column that is equal for equal spectra, so that a revised library keeps their sides."""
+PIXEL_M, BLOCK_M = 120, 80
 """Each spectrum is a block of the split by itself, unless a group ties it to others."""
 _ACROSS, _CRS, _OPEN_SEA = 256, "EPSG:32626", (200_000, 1_000_000)
 
@@ -53,7 +56,7 @@ def lay_out_library(path: Path, cube: Path) -> Layer:
     pixels = np.full((rows * _ACROSS, count), np.nan, np.float32)
     pixels[: len(spectra)] = spectra
     plot = zlib.crc32(file_digest(path).encode())
-    west, north = np.add(_OPEN_SEA, (plot % 64 * 9000, plot // 64 % 64 * 30_000))
+    west, north = np.add(_OPEN_SEA, (plot % 16 * 32_000, plot // 16 % 128 * 20_000))
     place = {"crs": _CRS, "transform": from_origin(west, north, PIXEL_M, PIXEL_M)}
     with rasterio.open(cube, "w", "GTiff", _ACROSS, rows, count, dtype="float32", **place) as file:
         file.write(pixels.T.reshape(count, rows, _ACROSS))
@@ -62,6 +65,7 @@ def lay_out_library(path: Path, cube: Path) -> Layer:
             bbl=",".join(str(int(good)) for good in bands.good),
             reflectance_scale_factor=bands.white or "",
         )
+    table[SPECTRUM] = [hashlib.sha256(each.tobytes()).hexdigest()[:16] for each in spectra]
     row, column = np.divmod(np.arange(len(spectra)), _ACROSS)
     points = gpd.points_from_xy(*place["transform"] @ (column + 0.5, row + 0.5), crs=_CRS)
     return Layer(str(path), gpd.GeoDataFrame(table, geometry=points), path)

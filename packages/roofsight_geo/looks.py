@@ -5,6 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+BRIGHTNESS = "brightness"
+
 
 def looks_of(chips: NDArray[np.uint8]) -> dict[str, NDArray[Any]]:
     """One value for each RGB chip. All are logarithms, and only the first follows the exposure."""
@@ -13,7 +15,7 @@ def looks_of(chips: NDArray[np.uint8]) -> dict[str, NDArray[Any]]:
     level = grey.mean(axis=(1, 2)) + 8
     colour = (red - blue).std(axis=(1, 2)) + (green - (red + blue) / 2).std(axis=(1, 2))
     return {
-        "brightness": np.log(level),
+        BRIGHTNESS: np.log(level),
         "contrast": np.log((grey.std(axis=(1, 2)) + 1) / level),
         "sharpness": np.log((np.abs(np.diff(grey, axis=1)).mean(axis=(1, 2)) + 0.3) / level),
         "colour": np.log((colour + 0.5) / level),

@@ -9,10 +9,9 @@ from numpy.typing import NDArray
 from pydantic import Field
 
 from roofsight_core.documents import Strict
+from roofsight_geo.coverage import Coverage, Covered
 from roofsight_geo.crs import Floats, offsets_in_metres
 from roofsight_geo.footprints import Footprints
-from roofsight_geo.patches import within
-from roofsight_geo.placement import place_chips
 from roofsight_geo.rasters import Rasters
 from roofsight_geo.reading import Reader
 from roofsight_geo.windows import NO_HEIGHT, heights_above_ground
@@ -20,7 +19,7 @@ from roofsight_geo.windows import NO_HEIGHT, heights_above_ground
 SPECTRA = "spectra"
 LOWEST_ROOF_M, GREENEST_NDVI, DARKEST = 2.5, 0.5, 0.025
 MASK_NM = (480.0, 550.0, 670.0, 800.0, 1240.0)
-_HEIGHT_PIXEL_M, _MOST_HEIGHT_PX = 0.5, 1024
+_HEIGHT_PIXEL_M, _MOST_HEIGHT_PX, _LEAST_UNMASKED = 0.5, 1024, 0.25
 
 
 class Bands(Strict):
@@ -66,39 +65,32 @@ class SpectraReader(Reader):
         return features, roofs, is_known
 
     def under(self, footprints: Footprints) -> Callable[[int], RoofPixels]:
-        """A function that gives a footprint's pixels: those whose middles it holds, or else one."""
-        footprints, mosaic = footprints.shifted(self.rasters.shift), self.rasters.main
-        placed = place_chips(mosaic, footprints, 1.0)
-        frames, low, high = placed.bounds(
-            np.ones(len(placed.raster)), mosaic.layout.corner[placed.raster]
-        )
-        low, high = np.floor(low).astype(int), np.ceil(high).astype(int)
+        """A function that gives a footprint's pixels."""
+        footprints, layout = footprints.shifted(self.rasters.shift), self.rasters.main.layout
+        coverage = Coverage(self.rasters.main, footprints)
 
-        def from_raster(row: int, pair: int) -> tuple[Any, Floats, float]:
-            span, (origin, *sides) = high[pair] - low[pair], frames[pair]
-            pixels = self.colours[0].window(
-                placed.raster[pair], 1, low[pair].tolist(), span.tolist()
-            )
-            middles = np.argwhere(np.ones(span[::-1], bool))[:, ::-1] + low[pair] + 0.5
-            metres = ((middles - origin) @ np.linalg.inv(sides) - 0.5) @ footprints.axes[row]
-            inside = np.flatnonzero(within(outline := footprints.outlines[row], *metres.T))
-            if not len(inside):
-                away = metres - outline.point_on_surface().coords[0]
-                inside = np.array([np.hypot(*away.T).argmin()])
-            own = pixels[*np.divmod(inside, span[0])]
+        def read(covered: Covered) -> tuple[float, Covered, Any, Floats]:
+            low, high = covered.pixels.min(axis=0), covered.pixels.max(axis=0) + 1
+            window = self.colours[0].window(covered.raster, 1, low.tolist(), (high - low).tolist())
+            own = window[*(covered.pixels - low).T[::-1]]
             is_known = ~np.isnan(own[:, 0])
-            return own[is_known], metres[inside[is_known]], float(is_known.mean())
+            return float(is_known.mean()), covered, own[is_known], covered.metres[is_known]
 
         def pixels_of(row: int) -> RoofPixels:
-            parts = {pair: from_raster(row, pair) for pair in placed.pairs_of(row)}
-            whole = [pair for pair, part in parts.items() if part[2] == 1]
-            pairs = whole[:1] or sorted(parts, key=lambda pair: -parts[pair][2])
-            if not pairs:
+            parts = sorted(map(read, coverage.of(row)), key=lambda part: -part[0])
+            if not parts:
                 return RoofPixels(np.zeros((0, self.bands.width), np.float32), 0, -1)
-            pixels, metres, shares = zip(*(parts[pair] for pair in pairs), strict=True)
+            # Only tiles that adjoin add up. Others may show the same half twice.
+            rasters = [part[1].raster for part in parts]
+            adjoin = (
+                len(set(layout.lattice_of[rasters])) == 1 and not layout.overlapped[rasters].any()
+            )
+            shares, covers, pixels, metres = zip(*parts[: None if adjoin else 1], strict=True)
             places = footprints.centre[row], np.concatenate(metres)
-            features = self._features(np.concatenate(pixels), lambda: places)[0]
-            return RoofPixels(features, min(sum(shares), 1), int(placed.raster[pairs[0]]))
+            features, is_roof = self._features(np.concatenate(pixels), lambda: places)
+            # Mixed pixels, or the few that the mask has left, are only a glimpse of the roof.
+            is_plain = covers[0].is_pure and is_roof.sum() >= _LEAST_UNMASKED * len(is_roof)
+            return RoofPixels(features, min(sum(shares), 1 if is_plain else 0.5), rasters[0])
 
         return pixels_of
 

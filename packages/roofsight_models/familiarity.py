@@ -63,7 +63,7 @@ def fit_familiarity(
         "stretch": stretch,
         "axes": axes[:, :kept].copy(),
         "variances": variances[:kept].clip(least),
-        "rest": np.array(max(variances[kept:].mean(), least)),
+        "rest": np.array(max(variances[kept:].sum() / max(len(variances) - kept, 1), least)),
     }
 
     def novelty(centres: Any, limits: Any, rows: Any) -> NDArray[Any]:

@@ -79,6 +79,11 @@ class Buildings(Layer):
         text = self.text(name)
         return np.asarray(text.isin([c for c in text.categories if c.casefold() in values]))
 
+    @property
+    def absent(self) -> NDArray[np.bool_]:
+        """Footprints on which a segmenter, or a later survey, found no building."""
+        return self.missing | self.holds("change", "gone")
+
     def has_status(self, *statuses: str) -> NDArray[np.bool_]:
         return self.holds(STATUS, *statuses)
 

@@ -66,7 +66,9 @@ def list_assets(
         table["zone"] = _tag(pd.Categorical.from_codes(zones.member, zones.names))
     if not sites.placed.all():
         note(f"{(~sites.placed).sum():,} rows have no position, and are left out.")
-    return table[sites.placed].reset_index(drop=True)
+    if (absent := buildings.absent).any():
+        note(f"{absent.sum():,} buildings are missing or gone, and are left out.")
+    return table[sites.placed & ~absent].reset_index(drop=True)
 
 
 def _ids(buildings: Buildings, column: str | None) -> Any:

@@ -39,6 +39,7 @@ materials:
   galvanised: metal
   iron_sheets: metal
   asbestos: metal
+  coated_metal: metal
   irregular_metal: worn_metal
   rusty_metal: worn_metal
   tile: tile
@@ -50,6 +51,8 @@ materials:
   shingles: shingle
   asphalt_shingle: shingle
   wood: shingle
+  bitumen: shingle  # Assumed: felt on timber. Where it seals concrete slabs, mend this line.
+  slate: tile
   thatch: thatch
   grass: thatch
   palm_leaves: thatch

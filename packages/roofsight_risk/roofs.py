@@ -53,8 +53,9 @@ def read_roofs(
     return _reading(answers, what, profile, f"'{answers.column}' in {buildings.name}")
 
 
-def assumed_roofs(name: str, count: int, profile: Profile) -> Reading:
-    return _reading(constant_answers(MATERIAL, name, count), MATERIAL, profile, "--assume-material")
+def assumed_roofs(name: str, buildings: Buildings, profile: Profile) -> Reading:
+    answers = constant_answers(MATERIAL, name, len(buildings)).without(buildings.absent)
+    return _reading(answers, MATERIAL, profile, "--assume-material")
 
 
 def _reading(answers: Answers, what: str, profile: Profile, origin: str) -> Reading:

@@ -10,8 +10,21 @@ import shapely
 from numpy.typing import NDArray
 
 from roofsight_geo.crs import Floats, Ints
-from roofsight_geo.inventory import targets_of
+from roofsight_geo.inventory import (
+    CONFIDENCE,
+    MATCH,
+    MODEL,
+    OUTLINE_SCORE,
+    PLAN_AREA,
+    PREDICTION,
+    PROBABILITY,
+    SEEN,
+    SOURCE,
+    STATUS,
+    targets_of,
+)
 from roofsight_geo.matching import Matches, same_ground
+from roofsight_geo.roof_form import MEASURES
 from roofsight_geo.sites import moved
 from roofsight_geo.themes import CHANGE, HAZARDS, TRANSITION
 from roofsight_risk.answers import Answers, key
@@ -143,17 +156,19 @@ def _stacked(old: Buildings, new: Buildings, extra: Ints, compared: str) -> Any:
     frame = new.frame.reset_index(drop=True)
     if not len(extra):
         return frame
+    exact = {*MEASURES, STATUS, SOURCE, SEEN, MODEL, PLAN_AREA, OUTLINE_SCORE, MATCH}
+    exact |= {compared, CHANGE, TRANSITION}
+    ends = (PREDICTION, CONFIDENCE, PROBABILITY)
     ours = (
-        "roof_",
-        compared,
-        CHANGE,
-        TRANSITION,
-        *(f"{n}_" for n in (*targets_of(frame), *HAZARDS)),
+        *(name + end for name in (*targets_of(frame), CHANGE, TRANSITION) for end in ends),
+        *(f"{hazard}_" for hazard in HAZARDS),
     )
     shared = [
         name
         for name in set(new.attributes) & set(old.attributes)
-        if not name.startswith(ours) and old.frame[name].dtype == frame[name].dtype
+        if name not in exact
+        and not name.startswith(ours)
+        and old.frame[name].dtype == frame[name].dtype
     ]
     gone = gpd.GeoDataFrame(
         old.frame[shared].iloc[extra],

@@ -16,6 +16,7 @@ from roofsight_geo.footprints import measure_footprints
 from roofsight_geo.inventory import DRAW, QUEUE
 from roofsight_geo.labels import clean_column, commonest_first, respell, translate
 from roofsight_geo.layers import Layer, area_of, read_layer
+from roofsight_geo.libraries import SPECTRUM
 from roofsight_geo.matching import match_footprints
 from roofsight_metrics.splits import SIDES, VALIDATION
 from roofsight_pipelines.buildings import Buildings
@@ -124,7 +125,7 @@ def merge_batches(
         ids = _optional(layer, params.labels.id_column)
         wanted = _wanted_sides(layer, params.split.column)
         building, fate = known.identify(
-            footprints, ids, wanted, _optional(layer, params.split.group)
+            footprints, ids, wanted, _optional(layer, params.split.group or SPECTRUM)
         )
         labels = pd.DataFrame({target: _optional(layer, target) for target in targets}, ids.index)
         # Rows of one batch that disagree about a building leave it as it was.

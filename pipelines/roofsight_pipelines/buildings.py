@@ -22,10 +22,12 @@ class Buildings:
         self.by_id: dict[str, int] = {}
 
     def anchored(self) -> Any:
-        """``first``, with a group's buildings all where its first one is, and so on one side."""
+        """``first``, with a group's buildings in its first place and on its first stated side."""
         first, group = self.first.drop(columns="group"), self.first.group.dropna()
-        leaders = first.loc[group.index, ["lon", "lat"]].groupby(group).transform("first")
-        first.loc[group.index, ["lon", "lat"]] = leaders
+        shared = ["lon", "lat", "wanted"]
+        first.loc[group.index, shared] = (
+            first.loc[group.index, shared].groupby(group).transform("first")
+        )
         return first
 
     def identify(

@@ -34,6 +34,7 @@ class Ledger(Strict):
     format: Literal[1] = 1
     block_m: int = Field(gt=0)
     column: str | None
+    group: str | None = None
     test_area: str | None
     """As WKT, in longitude and latitude."""
     supplied: list[Side]
@@ -73,6 +74,7 @@ def read_ledger(project: Project) -> Ledger:
         "block_m": split.block_m in ("auto", ledger.block_m),
         "stratified": split.stratified == ledger.stratified,
         "column": split.column == ledger.column,
+        "group": split.group == ledger.group,
         "test_area": _same_area(_test_area(project), ledger.test_area),
     }
     for key in (key for key, same in agreed.items() if not same):
@@ -92,8 +94,14 @@ def extended_ledger(project: Project, annotations: Annotations) -> Ledger:
     roofs = annotations.roofs[labelled].reset_index(drop=True)
     labels = annotations.relabelled(project.params)[labelled].reset_index(drop=True)
     ledger = read_ledger(project) if (project / LEDGER).exists() else _new_ledger(project, roofs)
+    weights: list[Any] = [1]
+    if project.params.task == "spectral" and len(
+        roofs
+    ):  # It learns pixels, and is judged on roofs.
+        areas = shapely.area(roofs.geometry.to_numpy())
+        weights = [areas / areas.mean(), (areas / areas.mean()).clip(max=1)]
     return _with_sample(
-        _with_blocks(ledger, roofs, labels, project.params.split),
+        _with_blocks(ledger, roofs, labels, weights, project.params.split),
         roofs,
         labels,
         project.params.split.seed,
@@ -119,7 +127,7 @@ def _with_sample(ledger: Ledger, roofs: Any, labels: Any, seed: int) -> Ledger:
     return ledger.model_copy(update={"random": ledger.random | dict(sorted(added.items()))})
 
 
-def _with_blocks(ledger: Ledger, roofs: Any, labels: Any, split: Split) -> Ledger:
+def _with_blocks(ledger: Ledger, roofs: Any, labels: Any, weights: Any, split: Split) -> Ledger:
     blocks, sides = ledger.blocks_of(roofs), ledger.sides(roofs)
     if sides.notna().all():
         return ledger
@@ -130,7 +138,7 @@ def _with_blocks(ledger: Ledger, roofs: Any, labels: Any, split: Split) -> Ledge
     if only_queued.any():
         added = dict.fromkeys(only_queued.index[only_queued], TRAIN)
         ledger = ledger.model_copy(update={"blocks": ledger.blocks | added})
-        return _with_blocks(ledger, roofs, labels, split)
+        return _with_blocks(ledger, roofs, labels, weights, split)
 
     # Each survey is balanced too, so that it gets test figures of its own.
     members = pd.get_dummies(
@@ -138,6 +146,7 @@ def _with_blocks(ledger: Ledger, roofs: Any, labels: Any, split: Split) -> Ledge
         .set_axis(range(labels.shape[1] + 1), axis=1)
         .astype(object)
     )
+    members = pd.concat([members.mul(each, axis=0) for each in weights], axis=1, ignore_index=True)
     new = members[sides.isna()].groupby(blocks).sum()
     fixed = members.groupby(sides.replace(RANDOM, TRAIN)).sum().reindex(SIDES, fill_value=0)
     shares = np.array([1 - split.validation - split.test, split.validation, split.test])
@@ -165,6 +174,7 @@ def _new_ledger(project: Project, roofs: Any) -> Ledger:
     return Ledger(
         block_m=choose_block_size(points) if split.block_m == "auto" else split.block_m,
         column=split.column,
+        group=split.group,
         test_area=area,
         supplied=sorted(supplied),
         blocks={},

@@ -139,6 +139,7 @@ class SpectralSettings(Section):
     heights: bool = False
     tolerance: Share = 0.01
     max_bands: int | None = Field(default=None, ge=1)
+    avoid_nm: list[Annotated[list[float], Field(min_length=2, max_length=2)]] = []  # noqa: RUF012
     angle: float = Field(default=0.3, gt=0, le=1.6)
 
 

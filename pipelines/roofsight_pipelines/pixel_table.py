@@ -21,7 +21,7 @@ from roofsight_pipelines.plan import read_plan
 from roofsight_pipelines.project import CHIPS, NETWORKS, Project
 from roofsight_pipelines.surveys import open_survey, read_catalogue
 
-_MOST_OF_A_ROOF = 400
+_MOST_OF_A_ROOF, _MOST_PIXELS = 400, 200_000
 _TABLE = "pixels.npz"
 
 
@@ -33,8 +33,10 @@ def shared_bands(project: Project) -> Bands:
     wavelengths = spectra[0].clear()
     for spectrum in spectra[1:]:
         wavelengths = wavelengths[~np.isnan(spectrum.resampling(wavelengths)[0])]
+    for low, high in settings.avoid_nm:
+        wavelengths = wavelengths[(wavelengths < low) | (wavelengths > high)]
     if not len(wavelengths):
-        raise InputError("The project's cubes share no clear wavelength. Withdraw a survey.")
+        raise InputError("The cubes share no clear wavelength outside spectral.avoid_nm.")
     if settings.heights and not all(each.heights for each in opened):
         raise InputError("spectral.heights needs heights in every survey. Set it to false.")
     return Bands(
@@ -45,15 +47,14 @@ def shared_bands(project: Project) -> Bands:
 def cut_pixels(project: Project, roofs: Any, bands: Bands) -> tuple[Any, Any]:
     """The features of each pixel, and the row of its roof."""
     surveys, footprints = read_catalogue(project).surveys, measure_footprints(roofs.geometry)
+    most = int(np.clip(_MOST_PIXELS // max(len(roofs), 1), 2, _MOST_OF_A_ROOF))
     parts = {-1: np.zeros((0, bands.width), np.float32)}
     for name, rows in roofs.groupby("survey").indices.items():
         rasters = open_survey(project, name, surveys[name])
         order = cheapest_order(replace(rasters, heights=None), footprints[rows])
         with closing(SpectraReader(rasters, bands)) as reader:
             for row, roof in zip(order, ahead(reader.under(footprints[rows]), order), strict=True):
-                parts[rows[row]] = roof.features[
-                    :: len(roof.features) // _MOST_OF_A_ROOF + 1
-                ].copy()
+                parts[rows[row]] = roof.features[:: len(roof.features) // most + 1].copy()
     every, ordered = zip(*sorted(parts.items()), strict=True)
     return np.concatenate(ordered), np.repeat(every, list(map(len, ordered)))
 

@@ -12,10 +12,10 @@ from roofsight_gates.annotations import check_fates, check_test_side
 from roofsight_gates.classes import check_classes
 from roofsight_gates.findings import Finding, refused
 from roofsight_gates.inputs import check_layer, check_placement, check_rasters
+from roofsight_geo.coverage import Coverage
 from roofsight_geo.footprints import Footprints, measure_footprints
 from roofsight_geo.layers import Layer
 from roofsight_geo.matching import only, overlaps, same_ground
-from roofsight_geo.parts import POINT_M
 from roofsight_geo.placement import rows_on
 from roofsight_geo.rasters import HEIGHTS, IMAGE, Rasters
 from roofsight_metrics.detection import BUILDING, OUTLINES
@@ -142,8 +142,9 @@ def _coverage(roofs: Any, footprints: Footprints, surveys: Mapping[str, Rasters]
         ):
             if mosaic:
                 covered[source][rows[rows_on(mosaic, footprints[rows], rasters.shift)]] = True
-        if rasters.cube:  # What is much smaller than a pixel is mixed with its surroundings there.
-            area = shapely.area(footprints.outlines[rows])
-            is_point, pixel_m = area < 2 * POINT_M**2, rasters.main.rasters[0].resolution_m()
-            covered[IMAGE][rows] &= is_point | (area >= pixel_m**2 / 2)
+        if rasters.cube:  # A pixel that is mixed with the surroundings would teach those.
+            coverage = Coverage(rasters.main, footprints[rows].shifted(rasters.shift))
+            covered[IMAGE][rows] = [
+                any(c.is_pure for c in coverage.of(n)) for n in range(len(rows))
+            ]
     return covered

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 
 from roofsight_core.progress import note
-from roofsight_gates.drift import Sample, check_drift
+from roofsight_gates.drift import Sample, check_drift, check_scale
 from roofsight_gates.findings import Finding, enforce, refused
 from roofsight_geo.cutter import MOSTLY_SEEN
 from roofsight_geo.footprints import Footprints
-from roofsight_geo.looks import looks_of
+from roofsight_geo.looks import BRIGHTNESS, looks_of
 from roofsight_geo.placement import rows_on
 from roofsight_geo.rasters import IMAGE, Rasters
 from roofsight_geo.reading import cut_chips
@@ -35,8 +35,8 @@ def has_drifted(findings: list[Finding], accepted: bool) -> bool:
 def check_roofs(
     manifest: Manifest, job: RoofJob, footprints: Footprints, network: Network
 ) -> list[Finding]:
-    if job.bands:  # Few bands tell too little to stop a job. Its rows are still marked.
-        return []
+    if job.bands:
+        return check_cube(manifest, job.rasters)
     rasters, parts = job.rasters, []
     placed = rows_on(rasters.main, footprints, rasters.shift)
     drawn = np.random.default_rng(0).permutation(placed)[: 8 * _SAMPLED]
@@ -48,6 +48,14 @@ def check_roofs(
         if sum(len(part[job.views[0].name]) for part in parts) >= _SAMPLED / 2:
             break
     return check_sample(manifest, rasters, joined(parts), network) if parts else []
+
+
+def check_cube(manifest: Manifest, rasters: Rasters) -> list[Finding]:
+    """Few bands tell too little to stop a job for anything but its scale."""
+    assert rasters.cube
+    return check_scale(
+        rasters.cube.brightness(), rasters.cube.whites, manifest.looks[BRIGHTNESS][0]
+    )
 
 
 def check_sample(

@@ -108,6 +108,14 @@ def test_footprints_that_a_segmenter_confirmed_or_found_empty():
     )
     assert list(change(before, after).change) == list(steps.values())
     assert list(roofsight.totals(after)["count"]) == [2, 3]
+    assert len(roofsight.exposure(after)) == 3
+
+
+def test_a_building_that_is_gone_keeps_its_id_and_is_no_asset():
+    town = inventory([METAL] * 50).assign(roof_id=range(50))
+    result = change(town, town.drop([22]))
+    assert list(result.roof_id[result.change == "gone"]) == [22]
+    assert len(roofsight.exposure(result)) == 49
 
 
 def test_a_checked_sample_corrects_the_damage_count_but_a_copy_does_not():

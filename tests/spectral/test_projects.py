@@ -13,6 +13,7 @@ from roofsight_pipelines.project import open_project
 from roofsight_pipelines.stages.gate import examine
 from roofsight_serving.bundle import open_bundle
 from tests.commands import cli
+from tests.scenes import write_raster
 
 pytestmark = pytest.mark.xdist_group("spectral")
 
@@ -110,3 +111,28 @@ def test_the_papers_ladder_from_a_filtered_and_grouped_library(tmp_path):
     )
     assert table.SAM["all bands"] > 95 and tables.plot.stat().st_size > 10_000
     assert tables.errors.filter(like="as ").to_numpy().sum() == 45 * sides["test"]
+
+
+def test_a_cube_on_another_scale_is_refused_until_it_is_stated(model, island, tmp_path):
+    with rasterio.open(island.cube) as cube:
+        path = write_raster(tmp_path / "a.tif", cube.read()[:, 200:300, 200:300] // 10)
+    with rasterio.open(path, "r+") as file:
+        file.descriptions = [f"{nm} nm" for nm in WAVELENGTHS]
+    with pytest.raises(roofsight.GateError, match="--white-level"):
+        roofsight.score(model, cube=path, out=tmp_path / "b.tif")
+    counts = roofsight.score(model, cube=path, out=tmp_path / "b.tif", white_level=1000)
+    assert (counts.pixels > 0).all()
+
+
+def test_berlins_land_cover_is_learned_from_its_multipolygons(real_data, tmp_path):
+    labels, settings = next(real_data.glob("berlin/*.shp")), ["spectral.roof_mask=false"]
+    options = {"cube": real_data / "berlin", "labels": labels, "target": "Level_2"}
+    roofsight.init(tmp_path / "berlin", task="spectral", set=settings, **options)
+    assert roofsight.train(tmp_path / "berlin").alias == "champion"
+    roofsight.score(tmp_path / "berlin", cube=options["cube"], out=tmp_path / "a.tif")
+    cover = gpd.read_file(labels).sort_values("Level_2")
+    with rasterio.open(tmp_path / "a.tif") as file:
+        inner = zip(cover.to_crs(file.crs).make_valid().buffer(-4.5), range(1, 6), strict=True)
+        truth, found = rasterize(inner, file.shape, transform=file.transform), file.read(1)
+    for pavement_roof_or_tree in (2, 3, 5):
+        assert np.mean(found[truth == pavement_roof_or_tree] == pavement_roof_or_tree) > 0.75

@@ -91,6 +91,8 @@ def paper_members(
     subsets += [
         {"subset": f"14 {n}", "bands": ladder["all bands"], "reduction": n} for n in ("MNF", "PCA")
     ]
+    extras = list(range(len(wavelengths), pixels.features.shape[1]))
+    subsets = [subset | {"bands": subset["bands"] + extras} for subset in subsets]
     return [
         Spectral(classifier=c, angle=angle, seed=seed, **s) for s in subsets for c in _CLASSIFIERS
     ]

@@ -3,12 +3,14 @@
 import numpy as np
 
 from roofsight_core.documents import read_document, read_record
+from roofsight_geo.looks import BRIGHTNESS
 from roofsight_geo.spectra import SPECTRA, Bands
 from roofsight_models.familiarity import fit_familiarity
 from roofsight_pipelines.exporting import seen_blocks, write_graphs
 from roofsight_pipelines.learning import read_labelled
 from roofsight_pipelines.pixel_table import load_spectral, read_sides
 from roofsight_pipelines.project import DRAFT_MANIFEST, FUSION, VIEWS, Project
+from roofsight_pipelines.surveys import open_survey, read_catalogue
 from roofsight_serving.bundle import write_manifest
 from roofsight_serving.manifest import NOVELTY, PROBABILITIES, Inputs, Manifest, Target
 
@@ -33,6 +35,9 @@ def run(project: Project) -> None:
         views=[], white_levels={}, stated_bands={}, coarsest_m=_ANY_RESOLUTION_M, bands=bands
     )
     sample, outputs = {SPECTRA: spectra}, [PROBABILITIES, NOVELTY]
+    surveys = read_catalogue(project).labelled.items()
+    cubes = filter(None, (open_survey(project, name, each).cube for name, each in surveys))
+    bright = round(float(np.median([cube.brightness() for cube in cubes])), 4)
     manifest = Manifest(
         name=project.params.name,
         task="spectral",
@@ -40,6 +45,7 @@ def run(project: Project) -> None:
         targets=[
             Target(name=n, classes=c, promise=facts["promise"]) for n, c in labelled.classes.items()
         ],
+        looks={BRIGHTNESS: (bright, 0)},
         seen=seen_blocks(project),
         leaves_unclassified=model.member.classifier == "SAM",
         **write_graphs(project, "spectral", model, spec, outputs, sample, {}, lambda *_: False),
