@@ -59,7 +59,7 @@ def pooled_folds(
             seconds[preset].append(roofsight("train", project).seconds)
             inputs = ("--footprints", footprints, *dataset.rasters)
             roofsight("score", project / "bundle", *inputs, "--out", out, "--overwrite")
-            inventories[preset].append(gpd.read_file(out).set_axis(held_out.index))
+            inventories[preset].append(gpd.read_file(out, layer=0).set_axis(held_out.index))
             shutil.copytree(project / "bundle", folder / f"{fold}-{preset}")
             chosen = json.loads((project / "bundle/manifest.json").read_text())["lineage"]["model"]
             print(f"fold {fold}, {preset}: {seconds[preset][-1]:.0f} s, {chosen}", file=sys.stderr)

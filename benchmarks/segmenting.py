@@ -42,7 +42,7 @@ def measure(folder: Path, options: list[str]) -> None:
         )
         # Both sides are cut at the line, as a raster of the eastern third would be.
         area = gpd.read_file(folder / "east-area.gpkg")
-        gpd.read_file(folder / "found.gpkg").clip(area, keep_geom_type=True).to_file(
+        gpd.read_file(folder / "found.gpkg", layer=0).clip(area, keep_geom_type=True).to_file(
             folder / "east-found.gpkg"
         )
         truth = ["--truth", folder / "east.gpkg", "--labelled-area", folder / "east-area.gpkg"]

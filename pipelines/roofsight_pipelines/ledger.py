@@ -95,9 +95,7 @@ def extended_ledger(project: Project, annotations: Annotations) -> Ledger:
     labels = annotations.relabelled(project.params)[labelled].reset_index(drop=True)
     ledger = read_ledger(project) if (project / LEDGER).exists() else _new_ledger(project, roofs)
     weights: list[Any] = [1]
-    if project.params.task == "spectral" and len(
-        roofs
-    ):  # It learns pixels, and is judged on roofs.
+    if project.params.task == "spectral" and len(roofs):  # It learns pixels; roofs judge it.
         areas = shapely.area(roofs.geometry.to_numpy())
         weights = [areas / areas.mean(), (areas / areas.mean()).clip(max=1)]
     return _with_sample(
