@@ -20,7 +20,7 @@ _Key = tuple[int, int, int, int]
 _CELL_PX = 256
 _TALLEST_CELL_PX = 2048
 _LEAST_SALVAGE_PX = 16
-_CACHE_BYTES = 384 << 20
+_CACHE_BYTES, _WIDE_PX = 128 << 20, 2048
 
 
 class Cells:
@@ -40,7 +40,9 @@ class Cells:
         self.damage: dict[int, list[tuple[int, int, int, int]]] = {}
         """By raster, the left, top, right and bottom of each block."""
         self._shapes = [_cell_shape(raster) for raster in rasters]
-        self._decoded = Memo[_Key, Pixels](lambda pixels: pixels.nbytes, _CACHE_BYTES)
+        # Wide strips must stay at hand for a whole row of buildings.
+        limit = _CACHE_BYTES * (3 if any(width > _WIDE_PX for _, width in self._shapes) else 1)
+        self._decoded = Memo[_Key, Pixels](lambda pixels: pixels.nbytes, limit)
         self._files = OpenFiles()
 
     def close(self) -> None:

@@ -16,7 +16,7 @@ Batch = Mapping[str, NDArray[Any]]
 
 
 def int8_forms(graph: bytes, batches: Sequence[Batch]) -> Iterator[bytes]:
-    """The fastest form first, then one that leaves those that err most in float32: the early
+    """The fastest form first, then ones that leave those that err most in float32: the early
     layers, and any convolutions beside linear layers.
 
     Scales are fixed here, from ``batches``, so that no answer depends on the rest of its batch.
@@ -24,7 +24,7 @@ def int8_forms(graph: bytes, batches: Sequence[Batch]) -> Iterator[bytes]:
     model = onnx.load_from_string(graph)
     layers = _integer_layers(model.graph)
     safer = [node for node in layers if node.op_type == "MatMul"] or layers
-    for chosen in (layers, safer[len(safer) // 3 :]) if layers else ():
+    for chosen in (layers, safer[len(safer) // 10 :], safer[len(safer) // 3 :]) if layers else ():
         logging.disable(logging.WARNING)  # The quantiser advises on the root logger.
         try:
             with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings(action="ignore"):
