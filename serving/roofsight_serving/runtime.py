@@ -20,7 +20,7 @@ from roofsight_serving.self_test import agrees, answers_of, self_test_inputs
 Arrays = dict[str, NDArray[Any]]
 
 _FASTER = {CPU: INT8, CUDA: FLOAT16}
-_BATCH_PIXELS = {CPU: 16 * 64**2, CUDA: 256 * 224**2}
+_BATCH_PIXELS = {CPU: 4 * 224**2, CUDA: 256 * 224**2}
 _MOST_IN_BATCH = {CPU: 16, CUDA: 256}
 _RUNS_ON_A_GPU, _PIXELS_FOR_A_CHIP = 3, 16
 
