@@ -9,10 +9,10 @@ from roofsight_core.files import StrPath
 from roofsight_core.progress import note
 from roofsight_geo.inventory import MODEL, UNJUDGED, targets_of, with_columns
 from roofsight_geo.layer_files import check_layer_output, write_layer
-from roofsight_geo.layers import LayerSource
+from roofsight_geo.layers import LayerSource, files_of
 from roofsight_geo.themes import has_change
 from roofsight_risk.answers import constant_answers
-from roofsight_risk.buildings import UNFAMILIAR, Buildings, files_of, open_buildings
+from roofsight_risk.buildings import UNFAMILIAR, Buildings, open_buildings
 from roofsight_risk.pairing import pair
 from roofsight_risk.profile import Profile, read_profile
 from roofsight_risk.roofs import MATERIAL, SHAPE, read_roofs, roof_column

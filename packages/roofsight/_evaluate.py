@@ -3,9 +3,11 @@
 from collections.abc import Mapping, Sequence
 
 from roofsight_core.errors import InputError
+from roofsight_geo.attaching import is_table, lacks_outlines, on_footprints
 from roofsight_geo.inventory import is_segmented, targets_of
 from roofsight_geo.labels import clean_text
-from roofsight_geo.layers import LayerSource, read_layer
+from roofsight_geo.layers import LayerSource, read_labels, read_layer, require_placed
+from roofsight_geo.mosaic import as_list
 from roofsight_metrics.evaluation import Evaluation, evaluate_inventory, evaluate_outlines
 
 
@@ -16,23 +18,26 @@ def evaluate(
     target: str | Sequence[str] = (),
     relabel: Mapping[str, str | None] | Sequence[str] = (),
     labelled_area: LayerSource | None = None,
+    id_column: str | None = None,
     assume_crs: str | None = None,
 ) -> dict[str, Evaluation]:
-    """Compare an inventory with true labels, by target. Buildings are matched by overlap.
+    """Compare an inventory with true labels, by target: polygons, points or a table of ids.
 
     ``relabel`` maps classes of the truth to the model's, or to None to leave them out.
     Polygons from a segmenter, or with no predictions, are also judged as ``outlines``, within
     ``labelled_area``.
     """
-    inventory, known = (read_layer(source, assume_crs) for source in (predictions, truth))
+    inventory, targets = read_layer(predictions, assume_crs), as_list(target)
     predicted = list(targets_of(inventory.frame))
+    known = read_labels(truth, assume_crs, [id_column, *predicted, *inventory.attributes])
     is_drawn = is_segmented(inventory.frame) or labelled_area is not None or not predicted
-    for layer in (inventory, known):
-        if layer.frame.empty and (layer is known or not is_drawn):
-            raise InputError(f"{layer.name} is empty: it holds no buildings.")
-        if layer.frame.crs is None:
-            raise InputError(f"{layer.name} has no usable CRS. Give it with --assume-crs.")
-    targets = [target] if isinstance(target, str) else list(target)
+    if not (is_drawn and inventory.frame.empty):  # Finding no building is an answer too.
+        require_placed(inventory)
+    if not is_drawn and lacks_outlines(known):
+        known = on_footprints(known, inventory, id_column)
+    elif is_table(known):
+        raise InputError(f"{known.name} has no geometry, and outlines are judged against polygons.")
+    require_placed(known)
     if targets and not predicted:
         raise InputError(
             f"{inventory.name} has no predictions. Name a file from `roofsight score`."

@@ -9,8 +9,8 @@ from roofsight_core.errors import InputError
 from roofsight_core.files import StrPath, check_output_file, publish, scratch_beside
 from roofsight_core.progress import note
 from roofsight_geo.layer_files import write_csv
-from roofsight_geo.layers import LayerSource
-from roofsight_risk.buildings import files_of, open_buildings
+from roofsight_geo.layers import LayerSource, files_of
+from roofsight_risk.buildings import open_buildings
 from roofsight_risk.openquake import MODEL, TABLE, describe_assets, list_assets
 from roofsight_risk.profile import read_profile
 from roofsight_risk.roofs import MATERIAL, SHAPE, read_roofs

@@ -11,8 +11,9 @@ from roofsight._options import RasterArguments, parse_rasters, require_rasters
 from roofsight_core.errors import InputError
 from roofsight_core.files import StrPath
 from roofsight_geo.labels import clean_text
-from roofsight_geo.layers import Layer, LayerSource, read_layer
+from roofsight_geo.layers import Layer, LayerSource, read_labels, read_layer
 from roofsight_geo.libraries import BLOCK_M, SPECTRUM, is_library, lay_out_library
+from roofsight_geo.mosaic import as_list
 from roofsight_pipelines.creation import create_project
 from roofsight_pipelines.intake import Delivery, Intake, plain_name, take_delivery
 from roofsight_pipelines.project import open_project
@@ -39,18 +40,22 @@ def init(
 ) -> Intake:
     """Make a project from rasters and labelled footprints.
 
+    Labels that are points, or a table with ids, take their outlines from ``footprints``.
     With no labels yet, give ``footprints`` and ``classes``: names, "a,b" or "TARGET=a,b" texts,
     or a mapping by target.
     ``set`` holds any keys of params.yaml, as a mapping of dotted keys or as "KEY=VALUE" texts.
     For a segmenter, ``labelled_area`` is the ground on which every building is drawn.
     """
     given = dict(set) if isinstance(set, Mapping) else dict(map(parse_setting, set))
-    targets = [target] if isinstance(target, str) else list(target)
+    targets = as_list(target)
     offered = _classes(classes, targets)
     settings: dict[str, Any] = {"task": task, "preset": preset, "labels.id_column": id_column}
     settings |= {"labels.classes": offered} if offered else {}
     settings |= {"split.block_m": BLOCK_M} if is_library(labels) else {}
-    with _delivered(labels, labelled_area, footprints, rasters) as (delivery, first):
+    with _delivered(labels, labelled_area, footprints, rasters, [id_column, *targets]) as (
+        delivery,
+        first,
+    ):
         require_rasters(first)
         targets = targets or list(offered)
         if "labels.targets" not in given:
@@ -100,7 +105,8 @@ def add(
     opened, stated = open_project(project), {**rasters, "holdout": holdout}
     if is_library(labels):  # It is a survey by itself.
         track_rasters, survey = True, survey or plain_name(Path(str(labels)).stem, "library")
-    with _delivered(labels, labelled_area, footprints, stated) as (delivery, given):
+    names = [opened.params.labels.id_column, *opened.params.labels.targets]
+    with _delivered(labels, labelled_area, footprints, stated, names) as (delivery, given):
         if not given.sources and (
             track_rasters or given.model_dump(exclude_defaults=True, exclude={"assume_crs"})
         ):
@@ -122,13 +128,18 @@ def _delivered(
     area: LayerSource | None,
     footprints: LayerSource | None,
     rasters: Mapping[str, object],
+    names: list[str | None],
 ) -> Iterator[tuple[Delivery, Survey]]:
     given = parse_rasters(Survey, rasters, required=False)
     if labels is None and (footprints is None or area is not None):
         raise InputError("Give --labels, or --footprints for `roofsight review` to choose from.")
     if not is_library(labels):
         read = partial(read_layer, assume_crs=given.assume_crs, keep_key=True)
-        yield Delivery(*(s if s is None else read(s) for s in (labels, area, footprints))), given
+        own = None if labels is None else read_labels(labels, given.assume_crs, names)
+        yield (
+            Delivery(own, *(each if each is None else read(each) for each in (area, footprints))),
+            given,
+        )
         return
     if given.sources or footprints is not None:
         raise InputError("A spectral library holds its own spectra. Leave out the other inputs.")

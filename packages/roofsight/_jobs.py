@@ -18,6 +18,7 @@ from roofsight_geo.footprints import Footprints, measure_shapes
 from roofsight_geo.layer_files import check_layer_output, write_layer
 from roofsight_geo.layers import Layer, LayerSource, read_layer
 from roofsight_geo.rasters import RasterOptions, Rasters, open_rasters
+from roofsight_serving.damage import refuse_damaged_files
 from roofsight_serving.shards import workplace_for
 
 
@@ -30,11 +31,12 @@ class Desk:
     overwrite: bool
     workplace: Path | None
 
-    def open_rasters(self) -> Rasters:
+    def open_rasters(self, max_damage: float) -> Rasters:
         cache = self.workplace and self.workplace / "points"
         rasters = open_rasters(self.options, cache, forgiving=True)
         if self.out:
             check_output_file(self.out, self.overwrite, rasters.files)
+        refuse_damaged_files(rasters, max_damage)
         return rasters
 
     def read_footprints(self, source: LayerSource, rasters: Rasters, only_covered: bool) -> Layer:

@@ -8,18 +8,18 @@ import shapely
 from roofsight._options import Paths, parse_rasters
 from roofsight_core.errors import InputError
 from roofsight_core.files import StrPath, check_output_file
+from roofsight_geo.crs import moved
 from roofsight_geo.inventory import MODEL, PREDICTION
-from roofsight_geo.layers import LayerSource
+from roofsight_geo.layers import LayerSource, files_of
 from roofsight_geo.mosaic import as_list
 from roofsight_geo.rasters import RasterOptions, open_rasters
-from roofsight_geo.sites import moved
 from roofsight_geo.themes import main_theme, readable
 from roofsight_metrics.scores import Scores
 from roofsight_report import briefing
 from roofsight_report.map_data import make_views, map_data
 from roofsight_report.map_page import write_map
 from roofsight_report.tiles import tile_imagery
-from roofsight_risk.buildings import Buildings, files_of, open_buildings
+from roofsight_risk.buildings import Buildings, open_buildings, open_checks
 from roofsight_risk.profile import default_profile, read_profile
 from roofsight_risk.tally import derived_targets, read_target, roof_targets, tally
 from roofsight_risk.zones import open_zones
@@ -43,6 +43,7 @@ def report(
     zone_column: str | None = None,
     truth: LayerSource | None = None,
     assume_random: bool = False,
+    id_column: str | None = None,
     megapixels: float = 250,
     bands: str | Sequence[int] | None = None,
     white_level: float | None = None,
@@ -77,17 +78,17 @@ def report(
         )
     scores = None if model is None else _test_figures(model, buildings)
     areas = open_zones(buildings, zones, zone_column, assume_crs)
-    checked = None if truth is None else open_buildings(truth, assume_crs)
+    checked = None if truth is None else open_checks(truth, buildings, id_column, assume_crs)
     named = [name.removesuffix(PREDICTION) for name in as_list(target)]
     targets = list(dict.fromkeys(named + roof_targets(buildings)))
     views = make_views(buildings, [read_target(buildings, name) for name in targets])
     counted_too = targets + derived_targets(buildings)
-    totals = tally(buildings, areas, checked, counted_too, assume_random)
+    totals = tally(buildings, areas, checked, counted_too, assume_random, id_column)
 
     sites, offset = buildings.sites, next((each.shift for each in flights.values()), (0, 0))
     shapes = moved(sites.shapes, sites.crs, sites.local_crs)
     shapes = shapely.transform(shapes, lambda points: points + offset)
-    shown = [*filter(None, [buildings.id_column()]), *as_list(show)]
+    shown = [*filter(None, [id_column or buildings.id_column()]), *as_list(show)]
     data = map_data(buildings, shapes, views, areas, shown)
     data["first"] = theme.column if (theme := main_theme(buildings.frame)) and not named else None
     for name, rasters in flights.items():

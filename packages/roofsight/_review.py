@@ -23,11 +23,11 @@ from roofsight_geo.inventory import (
     UNJUDGED,
     with_columns,
 )
-from roofsight_geo.layers import LayerSource
+from roofsight_geo.layers import LayerSource, files_of
 from roofsight_geo.rasters import RasterOptions, open_rasters
 from roofsight_metrics.sampling import at_random
 from roofsight_pipelines.project import open_project
-from roofsight_risk.buildings import Buildings, files_of, open_buildings
+from roofsight_risk.buildings import Buildings, open_buildings
 from roofsight_risk.zones import open_zones
 
 MOST_REVIEWED = 5000

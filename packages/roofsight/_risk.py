@@ -15,10 +15,10 @@ from roofsight_core.files import StrPath, check_output_file, write_text
 from roofsight_core.progress import note
 from roofsight_geo.inventory import with_columns
 from roofsight_geo.layer_files import check_layer_output, write_layer
-from roofsight_geo.layers import LayerSource
+from roofsight_geo.layers import LayerSource, files_of
 from roofsight_geo.styles import zone_style
 from roofsight_geo.themes import HAZARDS, RISK
-from roofsight_risk.buildings import Buildings, files_of, open_buildings, words
+from roofsight_risk.buildings import Buildings, open_buildings, open_checks, words
 from roofsight_risk.factors import Surroundings, measure_effects
 from roofsight_risk.fields import Paths, open_field
 from roofsight_risk.hazard import as_value, from_rasters, from_terrain, uniform
@@ -135,7 +135,11 @@ def risk(
     }
     validation = None
     if observed is not None or observed_column:
-        seen = buildings if observed is None else open_buildings(observed, assume_crs)
+        seen = (
+            buildings
+            if observed is None
+            else open_checks(observed, buildings, id_column, assume_crs)
+        )
         rows = _partners(seen, buildings, id_column)
         grades = read_damage(seen, observed_column, model)
         validation = validate(np.append(scores, np.nan)[rows], grades, seen.name)

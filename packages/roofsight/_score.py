@@ -59,7 +59,7 @@ def score(
     check_limits(shard_size, max_damage)
     as_raster = bool(options.cube) and footprints is None
     with open_desk(options, out, overwrite, as_raster) as desk, ExitStack() as stack:
-        opened, bundle = desk.open_rasters(), resolve_model(model)
+        opened, bundle = desk.open_rasters(max_damage), resolve_model(model)
         manifest, inputs = bundle.manifest, bundle.manifest.inputs
         starting = stack.enter_context(ThreadPoolExecutor(1)).submit(
             load_network, bundle, CPU if scheduler else device, precision
@@ -112,7 +112,7 @@ def heights(
     """Return the footprints with each roof's height, slope and true area. No model is needed."""
     check_limits(None, max_damage)
     with open_desk(parse_rasters(RasterOptions, rasters), out, overwrite) as desk:
-        opened = replace(desk.open_rasters(), image=None, cube=None)
+        opened = replace(desk.open_rasters(max_damage), image=None, cube=None)
         if not opened.heights:
             raise InputError("Give the heights with --dsm, --ndsm or --points.")
         layer = desk.read_footprints(footprints, opened, only_covered)

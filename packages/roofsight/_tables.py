@@ -3,9 +3,9 @@
 from collections.abc import Callable
 
 from roofsight_core.files import StrPath
-from roofsight_pipelines.band_tables import BandTables, make_band_tables
-from roofsight_pipelines.dwelling_tables import DwellingTables, make_dwelling_tables
-from roofsight_pipelines.paper_tables import Tables, make_tables
+from roofsight_pipelines.paper_tables.classify import Tables, make_tables
+from roofsight_pipelines.paper_tables.segment import DwellingTables, make_dwelling_tables
+from roofsight_pipelines.paper_tables.spectral import BandTables, make_band_tables
 from roofsight_pipelines.project import Project, open_project
 from roofsight_pipelines.tracking import project_store, record_run
 from roofsight_pipelines.training import update_stages

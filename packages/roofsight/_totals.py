@@ -12,8 +12,9 @@ import pandas as pd
 from roofsight_core.errors import InputError
 from roofsight_core.files import StrPath, check_output_file, publish, scratch_beside, write_json
 from roofsight_geo.layer_files import check_layer_output, write_csv, write_layer
-from roofsight_geo.layers import LayerSource
-from roofsight_risk.buildings import files_of, open_buildings
+from roofsight_geo.layers import LayerSource, files_of
+from roofsight_geo.mosaic import as_list
+from roofsight_risk.buildings import open_buildings, open_checks
 from roofsight_risk.checked import is_sample
 from roofsight_risk.tally import tally
 from roofsight_risk.zones import Zones, open_zones
@@ -43,12 +44,11 @@ def totals(
         check(Path(out), overwrite, files_of(inventory, zones, truth))
     buildings = open_buildings(inventory, assume_crs)
     areas = open_zones(buildings, zones, zone_column, assume_crs)
-    checked = None if truth is None else open_buildings(truth, assume_crs)
+    checked = None if truth is None else open_checks(truth, buildings, id_column, assume_crs)
     if assume_random and checked is None:
         raise InputError("--assume-random describes a checked sample. Name that with --truth.")
-    targets = [target] if isinstance(target, str) else list(target)
     listed = not is_sample(buildings)
-    table = tally(buildings, areas, checked, targets, assume_random, id_column, listed)
+    table = tally(buildings, areas, checked, as_list(target), assume_random, id_column, listed)
     if out is not None:
         table.attrs["path"] = str(_write(table, areas, buildings.frame.crs, Path(out)))
     return table

@@ -11,6 +11,9 @@ from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 
 from roofsight_core.errors import InputError
+from roofsight_core.limits import MB, require_within
+
+_MOST_JSON, _MOST_YAML = 200 * MB, 5 * MB
 
 
 class Strict(BaseModel):
@@ -40,12 +43,15 @@ def suggest(word: str, choices: list[str]) -> str:
 
 def read_document(path: Path) -> Any:
     """Parse a JSON file, or a YAML file as version 1.2, which is how DVC reads it."""
+    is_json = path.suffix == ".json"
     try:
+        most = _MOST_JSON if is_json else _MOST_YAML
+        require_within(path, path.stat().st_size, most, "bytes", "Check that it is the right file.")
         content = path.read_bytes()
-        return json.loads(content) if path.suffix == ".json" else YAML(typ="safe").load(content)
+        return json.loads(content) if is_json else YAML(typ="safe").load(content)
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from error
-    except (YAMLError, ValueError) as error:
+    except (YAMLError, ValueError, RecursionError) as error:
         raise InputError(f"{path} is not well formed. Mend or restore it.\n{error}") from error
 
 

@@ -14,6 +14,8 @@ _OFF = {
     "ORT_DISABLE_TELEMETRY": "1",
     "PROJ_NETWORK": "OFF",
 }
+GDAL_OFFLINE = dict.fromkeys(("GDAL_HTTP_PROXY", "GDAL_HTTPS_PROXY"), "disabled://offline")
+"""Settings under which GDAL fails before it connects: no proxy is of that kind."""
 
 
 def switch_off_telemetry() -> None:

@@ -11,7 +11,8 @@ import rasterio
 from rasterio.errors import RasterioError
 
 from roofsight_core.errors import InputError
-from roofsight_geo.sources import is_url, without_secrets
+from roofsight_core.privacy import GDAL_OFFLINE
+from roofsight_geo.sources import is_pixels, is_url, without_secrets
 
 Result = TypeVar("Result")
 
@@ -45,10 +46,11 @@ def from_raster(files: Sequence[str], read: Callable[[], Result]) -> Result:
     ``files`` are the raster and all that it is made of.
     """
     is_remote = any(map(is_url, files))
+    settings = GDAL_OFFLINE if is_pixels(files[0]) else _remote_settings() if is_remote else {}
     pauses = list(_PAUSES_S) if is_remote else []
     while True:
         try:
-            with rasterio.Env(**_ON_DISK, **(_remote_settings() if is_remote else {})):
+            with rasterio.Env(**_ON_DISK, **settings):
                 return read()
         except RasterioError as error:
             if pauses:

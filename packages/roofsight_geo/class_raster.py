@@ -1,6 +1,7 @@
 """Write classes as a cloud-optimised GeoTIFF with colours and names."""
 
 from collections.abc import Iterable, Sequence
+from itertools import chain, cycle, islice
 from pathlib import Path
 from typing import Any
 
@@ -12,11 +13,11 @@ from rasterio.windows import Window
 
 from roofsight_core.errors import InputError
 from roofsight_core.files import StrPath, check_output_file, publish, scratch_beside
+from roofsight_geo.themes import CLASS_COLOURS
 
 NO_DATA = 255
 SUFFIXES = (".tif", ".tiff")
-# Paul Tol's muted colours, which the colour-blind tell apart, after white for class 0.
-_COLOURS = "FFFFFF CC6677 332288 DDCC77 117733 88CCEE 882255 44AA99 999933 AA4499".split()  # noqa: SIM905
+_BACKGROUND = "#DCE4EA"
 
 
 def check_raster_output(out: Path, overwrite: bool, inputs: Iterable[StrPath]) -> None:
@@ -36,10 +37,8 @@ def write_class_raster(
 
     ``names`` are those of the values 0, 1 and so on. Whatever no block covers is nodata.
     """
-    colours = {
-        value: (*bytes.fromhex(_COLOURS[value and 1 + (value - 1) % (len(_COLOURS) - 1)]), 255)
-        for value in range(len(names))
-    }
+    palette = islice(chain([_BACKGROUND], cycle(CLASS_COLOURS)), len(names))
+    colours = {value: (*bytes.fromhex(colour[1:]), 255) for value, colour in enumerate(palette)}
     layout = {"compress": "deflate", "sparse_ok": True, "bigtiff": "if_safer"}
     kind = {"count": len(bands), "dtype": "uint8", "nodata": NO_DATA, "photometric": "palette"}
     with scratch_beside(out) as draft, rasterio.Env(GDAL_CACHEMAX=128 << 20):

@@ -1,9 +1,11 @@
 """Coordinate systems: parse them, and move points between them and the ground."""
 
 from functools import lru_cache
+from pathlib import Path
 from typing import Any
 
 import numpy as np
+import shapely
 from numpy.typing import NDArray
 from pyproj import CRS, Transformer
 from pyproj.exceptions import CRSError, ProjError
@@ -25,6 +27,16 @@ def parse_crs(text: str) -> CRS:
         raise InputError(
             f"'{text}' is not a coordinate system. Give --assume-crs a code such as EPSG:32620."
         ) from error
+
+
+def crs_beside(file: Path) -> CRS | None:
+    """From the .prj that comes with a world file or a CSV."""
+    if not (sidecar := file.with_suffix(".prj")).is_file():
+        return None
+    try:
+        return CRS.from_user_input(sidecar.read_text("utf-8-sig", "replace"))
+    except CRSError:
+        return None  # It counts as having none, and the user is asked for it.
 
 
 @lru_cache(maxsize=256)
@@ -55,6 +67,22 @@ def reproject(points: Floats, source: Any, target: Any) -> Floats:
     moved = np.column_stack(_transformer(source, target).transform(x, y))
     moved[~np.isfinite(moved).all(axis=1)] = np.nan
     return moved.reshape(points.shape)
+
+
+def moved(shapes: Any, source: Any, target: Any) -> Any:
+    """Shapes in another system."""
+    if source == target:
+        return shapes
+    shapes = shapely.transform(shapes, lambda points: reproject(points, source, target))
+    return in_one_piece(shapes)[()] if is_in_degrees(target) else shapes
+
+
+def in_one_piece(shapes: NDArray[Any]) -> NDArray[Any]:
+    """Shapes in degrees, of which those astride the antimeridian run on past 180."""
+    bounds, shapes = shapely.bounds(shapes), np.array(shapes, object)
+    astride = bounds[..., 2] - bounds[..., 0] > 180
+    shapes[astride] = shapely.transform(shapes[astride], lambda points: unwrap(points, 180.0))
+    return shapes
 
 
 def metres_per_degree(latitude: Floats) -> Floats:

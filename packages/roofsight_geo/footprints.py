@@ -19,6 +19,7 @@ from roofsight_geo.crs import (
 
 NARROWEST_M = 0.2
 LONGEST_M = 2000.0
+MOST_VERTICES = 100_000
 _POLYGON, _MULTIPOLYGON = 3, 6
 _AT_ONCE = 5000
 
@@ -98,6 +99,7 @@ def measure_shapes(shapes: NDArray[Any], crs: Any) -> Footprints:
 
 def _measure(shapes: NDArray[Any], crs: Any) -> tuple[Any, ...]:
     shapes = shapely.force_2d(shapes)
+    shapes[shapely.get_num_coordinates(shapes) > MOST_VERTICES] = None
     points, row = shapely.get_coordinates(shapes, return_index=True)
     lonlat = reproject(points, crs, LONLAT)
     shapes[row[~(np.abs(lonlat) <= (361, 89.9)).all(axis=1)]] = None

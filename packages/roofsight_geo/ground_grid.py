@@ -8,11 +8,13 @@ import shapely
 from pyproj import CRS
 from rasterio.transform import Affine
 
-from roofsight_geo.crs import LONLAT, Floats, Ints, offsets_in_metres, reproject, unwrap
+from roofsight_core.limits import require_within
+from roofsight_geo.crs import LONLAT, Floats, Ints, moved, offsets_in_metres, reproject, unwrap
 from roofsight_geo.footprints import Footprints
 from roofsight_geo.mosaic import Mosaic
 
 _TRUE_TO_SCALE = 0.02
+_MOST_PIXELS = 4 * 10**12
 
 
 @dataclass(frozen=True)
@@ -42,7 +44,11 @@ class GroundGrid:
         """The column and row of each tile of ``side`` pixels that the shapes touch, by row."""
         step, found = side * self.pixel_m, [np.zeros((0, 2), np.int64)]
         shapes = shapely.get_parts(shapes)
-        for shape in shapes[~shapely.is_empty(shapes)]:
+        shapes = shapes[~shapely.is_empty(shapes)]
+        pixels = shapely.area(shapely.envelope(shapes)).sum() / self.pixel_m**2
+        fix = "Score it district by district."
+        require_within("The ground", pixels, _MOST_PIXELS, "pixels at the model's resolution", fix)
+        for shape in shapes:
             west, south, east, north = np.array(shape.bounds) / step
             columns, rows = np.meshgrid(
                 np.arange(np.floor(west), np.ceil(east)),
@@ -71,15 +77,3 @@ def utm_around(lonlat: Floats) -> str:
     known = lonlat[np.isfinite(lonlat).all(axis=1)]
     longitude, latitude = np.median(unwrap(known, known[0, 0]), axis=0)
     return f"EPSG:{(32601 if latitude >= 0 else 32701) + int((longitude + 180) // 6) % 60}"
-
-
-def moved(shapes: Any, source: Any, target: Any) -> Any:
-    """Shapes in another system. In degrees they stay in one piece across the antimeridian."""
-
-    def move(points: Floats) -> Floats:
-        if not len(points):
-            return points
-        points = reproject(points, source, target)
-        return unwrap(points, points[0, 0]) if CRS(target).is_geographic else points
-
-    return shapely.transform(shapes, move)

@@ -8,6 +8,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+# Marks of zero width, which come with text that is pasted or is written from right to left.
+_INVISIBLE = dict.fromkeys((0x200B, 0x200E, 0x200F, 0x2060, 0xFEFF, *range(0x202A, 0x202F)))
+_WHOLE = re.compile(r'(-?\d+)(?:\.0+|,00?)|="(\d+)"')
+
 
 def clean_text(value: object) -> str | None:
     """A cell as text without stray spaces. A blank is None, and the code 2.0 is "2"."""
@@ -15,8 +19,14 @@ def clean_text(value: object) -> str | None:
         return str(value).lower()
     if isinstance(value, float | np.floating) and value.is_integer():
         return str(int(value))
-    text = " ".join(unicodedata.normalize("NFC", str(value)).split())
-    return re.sub(r"^(-?\d+)\.0+$", r"\1", text) or None
+    text = " ".join(unicodedata.normalize("NFC", str(value)).translate(_INVISIBLE).split())
+    whole = _WHOLE.fullmatch(text)
+    return (whole[1] or whole[2]) if whole else text or None
+
+
+def folded(name: str) -> str:
+    """What is left of a name or an id whatever its letter case, or the zeros before a code."""
+    return name.lstrip("0") or "0" if name.isdigit() else name.casefold()
 
 
 def clean_column(column: Any) -> Any:
@@ -28,18 +38,18 @@ def clean_column(column: Any) -> Any:
 
 
 def respell(column: Any, spellings: Iterable[str]) -> Any:
-    """Write names that differ only in letter case as the first of ``spellings`` has them."""
+    """Write names that are alike once ``folded`` as the first of ``spellings`` has them."""
     chosen: dict[str, str] = {}
     for name in spellings:
-        chosen.setdefault(name.casefold(), name)
+        chosen.setdefault(folded(name), name)
     return translate(column, chosen)
 
 
 def translate(column: Any, names: dict[str, Any]) -> Any:
     """Replace the names that are keys of ``names``, in any letter case."""
-    folded = {key.casefold(): value for key, value in names.items()}
+    by_key = {folded(key): value for key, value in names.items()}
     return pd.Series(
-        [folded.get(name.casefold(), name) if isinstance(name, str) else None for name in column],
+        [by_key.get(folded(name), name) if isinstance(name, str) else None for name in column],
         index=column.index,
         dtype=object,
     )

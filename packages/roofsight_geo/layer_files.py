@@ -1,11 +1,13 @@
 """Write a layer in the format that its extension names, whole or not at all."""
 
 import json
+import shutil
 import sqlite3
 import warnings
-from collections.abc import Iterable
-from contextlib import closing
+from collections.abc import Iterable, Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
@@ -18,7 +20,7 @@ from pyogrio.errors import DataLayerError, DataSourceError
 from roofsight_core.errors import InputError
 from roofsight_core.files import StrPath, check_output_file, publish, scratch_beside
 from roofsight_geo.crs import LONLAT
-from roofsight_geo.layers import PARQUET_SUFFIXES
+from roofsight_geo.vector_files import PARQUET_SUFFIXES, is_mangled
 
 _FORMULA = r"[=@\t\r]|[+-](?:$|[\d.]*[^\d.])"
 
@@ -37,6 +39,8 @@ def write_layer(frame: Any, out: Path, style: str | None = None) -> Path:
     # Imported here, since styles need the inventory's columns, and those need this module.
     from roofsight_geo.styles import default_style, store_style
 
+    has_ids = any(name is not None and name not in frame for name in frame.index.names)
+    frame = frame.reset_index(drop=not has_ids)
     with scratch_beside(out) as draft:
         try:
             _WRITERS[out.suffix.lower()](frame, draft, out)
@@ -103,7 +107,7 @@ def write_csv(table: Any, path: Path, encoding: str = "utf-8-sig") -> None:
         if pd.api.types.is_string_dtype(table[name].dtype) or table[name].dtype == "category":
             table[name] = _defused(table[name])
     table.columns = _defused(table.columns.to_series())
-    table.to_csv(path, index=False, encoding=encoding)
+    table.to_csv(path, index=False, encoding=encoding, lineterminator="\n")
 
 
 def _csv(frame: Any, draft: Path, out: Path) -> None:
@@ -152,17 +156,30 @@ def _as_text(value: Any) -> str:
 
 
 def _with_gdal(frame: Any, draft: Path, driver: str, options: dict[str, str]) -> None:
-    with warnings.catch_warnings():
+    with warnings.catch_warnings(), _at_a_plain_path(draft) as path:
         warnings.filterwarnings("ignore", "'crs' was not provided")
         pyogrio.write_dataframe(
-            _flattened(frame).reset_index(drop=True),
-            draft,
+            _flattened(frame),
+            path,
             layer=draft.stem,
             driver=driver,
             layer_options=options,
             promote_to_multi=False,
             use_arrow=True,
         )
+
+
+@contextmanager
+def _at_a_plain_path(draft: Path) -> Iterator[Path]:
+    if not is_mangled(draft):
+        yield draft
+        return
+    with TemporaryDirectory() as folder:
+        plain = Path(folder, "layer" + draft.suffix)
+        if draft.exists():
+            shutil.move(draft, plain)
+        yield plain
+        shutil.move(plain, draft)
 
 
 _WRITERS = {

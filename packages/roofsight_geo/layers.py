@@ -1,8 +1,8 @@
-"""Read a layer of buildings, with its columns as they were saved."""
+"""A layer of buildings or of labels, and its columns however they were saved."""
 
 import os
-import warnings
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -10,41 +10,20 @@ from typing import Any, TypeAlias
 import geopandas as gpd
 import numpy as np
 import pandas as pd
-import pyarrow as pa
-import pyogrio
 import shapely
-from pyogrio.errors import DataLayerError, DataSourceError
+from numpy.typing import NDArray
 
 from roofsight_core.documents import suggest
 from roofsight_core.errors import InputError
 from roofsight_core.files import StrPath
 from roofsight_geo.crs import LONLAT, is_earthbound, parse_crs
+from roofsight_geo.labels import clean_text
+from roofsight_geo.vector_files import LAYER_MARK, Request, read_frame
 
-LayerSource: TypeAlias = StrPath | gpd.GeoDataFrame
+LayerSource: TypeAlias = StrPath | gpd.GeoDataFrame | pd.DataFrame
 
-PARQUET_SUFFIXES = (".parquet", ".geoparquet")
-_LAYER_MARK = "|layername="  # As QGIS writes it.
-_GEOMETRY_HEADS = "geometry,geom,wkt,the_geom,wkt_geom"
-_OPEN_OPTIONS: dict[str, dict[str, str]] = {
-    ".csv": {
-        "GEOM_POSSIBLE_NAMES": _GEOMETRY_HEADS,
-        "KEEP_GEOM_COLUMNS": "NO",
-        "EMPTY_STRING_AS_NULL": "YES",
-    },
-    ".geojson": {"DATE_AS_STRING": "YES"},
-    ".json": {"DATE_AS_STRING": "YES"},
-}
-# pandas would turn whole numbers with a blank among them into floats, and round long ids.
-_NULLABLE = {
-    pa.bool_(): pd.BooleanDtype(),
-    pa.int16(): pd.Int16Dtype(),
-    pa.int32(): pd.Int32Dtype(),
-    pa.int64(): pd.Int64Dtype(),
-    pa.uint64(): pd.UInt64Dtype(),
-}
-
-# GDAL's fast FlatGeobuf reader hands over corrupt memory for a row with no geometry.
-pyogrio.set_gdal_config_options({"OGR_FLATGEOBUF_STREAM_BASE_IMPL": "YES"})
+_ID = re.compile(r"(.*[^a-z])?(id|uid|uuid|ref|code)|building|objectid", re.IGNORECASE)
+_SHAPEFILE_NAME_BYTES = 10
 
 
 @dataclass(frozen=True)
@@ -55,19 +34,59 @@ class Layer:
     """Its ``crs`` is None where the layer is not tied to the ground."""
     path: Path | None = None
 
+    @property
+    def attributes(self) -> list[str]:
+        return [str(name) for name in self.frame.columns if self.frame[name].dtype != "geometry"]
+
     def find(self, name: str | None) -> str | None:
         """The column of that name, or else the only one in another letter case or cut short."""
         if name is None or name in self.frame.columns:
             return name
-        wanted = {name.casefold(), name.casefold()[:10]}  # A shapefile cuts names short.
-        alike = [c for c in self.frame.columns if str(c).strip().casefold() in wanted]
-        return alike[0] if len(alike) == 1 else None
+        full = _plain(name)
+        cut = full.encode()[:_SHAPEFILE_NAME_BYTES].decode(errors="ignore").rstrip()
+        for wanted in (full, cut):
+            if alike := [column for column in self.frame.columns if _plain(column) == wanted]:
+                break
+        # Two long names that start alike become roof_mater and roof_mat_1, in either order.
+        twin = re.compile(re.escape(cut[:8]) + r"_\d")
+        has_twin = wanted != full and any(twin.fullmatch(_plain(c)) for c in self.frame.columns)
+        return alike[0] if len(alike) == 1 and not has_twin else None
 
     def column(self, name: str) -> Any:
         if (found := self.find(name)) is None:
-            others = [str(c) for c in self.frame.columns if c != self.frame.geometry.name]
-            raise InputError(f"{self.name} has no column '{name}'. {suggest(name, others)}")
+            hint = suggest(name, self.attributes)
+            if len(cut := [c for c in self.attributes if _plain(c)[:8] == _plain(name)[:8]]) > 1:
+                hint = f"If a shapefile cut its name short, say which it is: {', '.join(cut)}."
+            raise InputError(f"{self.name} has no column '{name}'. {hint}")
         return self.frame[found]
+
+    def text(self, name: str) -> Any:
+        """A column as a Categorical of clean text. Only its distinct values pass through Python."""
+        column = self.column(name)
+        try:
+            codes, values = pd.factorize(column)
+        except TypeError:  # Lists, from free-form tags.
+            codes, values = pd.factorize(column.map(str, na_action="ignore"))
+        recoded, names = pd.factorize(np.array([clean_text(v) for v in values.tolist()], object))
+        return pd.Categorical.from_codes(np.append(recoded, -1)[codes], pd.Index(names, object))
+
+    def holds(self, name: str, *values: str) -> NDArray[np.bool_]:
+        """Which rows have one of these lower-case values, in a column that may be absent."""
+        if not self.find(name):
+            return np.zeros(len(self.frame), bool)
+        text = self.text(name)
+        return np.asarray(text.isin([c for c in text.categories if c.casefold() in values]))
+
+    def is_true(self, name: str) -> NDArray[np.bool_]:
+        """A CSV holds a flag as text, and a shapefile as a number."""
+        return self.holds(name, "true", "1")
+
+    def id_columns(self) -> Iterable[str]:
+        """The columns that are named like an id and tell all the rows apart."""
+        for name in filter(_ID.fullmatch, self.attributes):
+            column = self.frame[name].dropna()
+            if len(column) > len(self.frame) / 2 and column.astype("string").is_unique:
+                yield name
 
 
 def read_layer(
@@ -76,98 +95,41 @@ def read_layer(
     keep_key: bool = False,
     narrow: Callable[[Path], Any] = Path,
 ) -> Layer:
-    """Read a vector file, ``FILE|layername=NAME`` or a GeoDataFrame, which is left untouched.
-
-    With ``keep_key``, a GeoPackage's ``fid`` is a column even where it only counts the rows.
-    ``narrow`` may cut a GeoParquet file down before it is read.
-    """
-    path: Path | None = None
-    if isinstance(source, pd.DataFrame):
-        name, frame = "the GeoDataFrame", source
-    else:
-        name = os.fspath(source)
-        file, _, layer = name.partition(_LAYER_MARK)
-        path = Path(file).expanduser()
-        frame = _read_file(path, layer or None, keep_key, narrow)
-    if not isinstance(frame, gpd.GeoDataFrame) or frame.active_geometry_name is None:
+    """Read a vector file, ``FILE|layername=NAME`` or a GeoDataFrame, which is left untouched."""
+    name, frame, path = _read(source, keep_key=keep_key, narrow=narrow)
+    if not _has_geometry(frame):
         raise InputError(
-            f"{name} has no geometry. Give a layer of building polygons; "
-            "a CSV needs a column named geometry or WKT, with its header on the first line."
+            f"{name} has no geometry. Give a layer of polygons. A table needs a column of WKT, or "
+            f"longitude and latitude; this one has: {', '.join(map(str, frame.columns[:20]))}."
         )
-    is_csv = path is not None and path.suffix.lower() == ".csv"
-    return Layer(name, _grounded(frame, assume_crs, LONLAT if is_csv else None), path)
+    return Layer(name, _grounded(frame, assume_crs), path)
 
 
-def _read_file(path: Path, layer: str | None, keep_key: bool, narrow: Callable[[Path], Any]) -> Any:
-    if not path.exists():
-        raise InputError(f"{path} does not exist. Check the path.")
-    suffix = path.suffix.lower()
-    pandas_options = {"types_mapper": _NULLABLE.get}
-    try:
-        if suffix in PARQUET_SUFFIXES:
-            return gpd.read_parquet(narrow(path), to_pandas_kwargs=pandas_options)
-        layer = layer or _only_layer(path)
-        options = {"layer": layer, "on_invalid": "fix", **_OPEN_OPTIONS.get(suffix, {})}
-        exact = {"use_arrow": True, "fid_as_index": True, "arrow_to_pandas_kwargs": pandas_options}
-        # GDAL's remarks on single rows would be noise: such rows get a status of their own.
-        with warnings.catch_warnings(action="ignore"):
-            try:
-                frame = pyogrio.read_dataframe(path, **options, **exact)
-            except NotImplementedError:  # Curves, which only the slower reader turns into lines.
-                shapes = pyogrio.read_dataframe(path, columns=[], **options).geometry
-                table = pyogrio.read_dataframe(path, read_geometry=False, **options, **exact)
-                frame = gpd.GeoDataFrame(table, geometry=shapes.values)
-        frame = _with_primary_key(frame, path, layer, keep_key)
-        if suffix == ".csv":  # Spreadsheets leave empty rows behind.
-            cells = pd.DataFrame(frame)[frame.isna().any(axis=1)]
-            blank = cells.map(lambda cell: pd.isna(cell) or not str(cell).strip()).all(axis=1)
-            return frame.drop(blank.index[blank]).reset_index(drop=True)
-        return frame
-    except (DataSourceError, DataLayerError, OSError, ValueError, pa.ArrowException) as error:
-        is_text = isinstance(error, UnicodeError) or "UTF8" in str(error).replace("-", "").upper()
-        cause = "its text is not UTF-8" if is_text else str(error).split(";")[0].rstrip(".")
-        raise InputError(
-            f"Cannot read {path} as a layer of buildings: {cause}. "
-            "Save it again, as a GeoPackage or with the UTF-8 encoding."
-        ) from error
+def read_labels(source: LayerSource, assume_crs: str | None, names: Iterable[str | None]) -> Layer:
+    """As ``read_layer``, or else a table, whose rows have no shapes. It may hold ``names``."""
+    wanted = list(filter(None, names))
+    name, frame, path = _read(source, keep_key=True, names=wanted)
+    if "tags" in frame:  # OpenStreetMap's exports keep all tags in one column.
+        tags = [each if isinstance(each, dict) else {} for each in frame["tags"]]
+        keys = set().union(*tags).intersection(wanted).difference(frame.columns)
+        frame = frame.assign(**{key: [each.get(key) for each in tags] for key in sorted(keys)})
+    if not _has_geometry(frame):
+        table = pd.DataFrame(frame).drop(columns="geometry", errors="ignore")
+        frame = gpd.GeoDataFrame(table, geometry=gpd.GeoSeries([None] * len(table), table.index))
+    return Layer(name, _grounded(frame, assume_crs), path)
 
 
-def _only_layer(path: Path) -> str | None:
-    layers = [(str(name), kind) for name, kind in pyogrio.list_layers(path) if kind]
-    areas = [name for name, kind in layers if "Polygon" in kind or "Unknown" in kind]
-    names = areas or [name for name, _ in layers]
-    if len(names) > 1:
-        raise InputError(
-            f"{path} has several layers: {', '.join(names)}. "
-            f'Name one, as in "{path}{_LAYER_MARK}{names[0]}".'
-        )
-    return names[0] if names else None
+def require_placed(layer: Layer) -> None:
+    if layer.frame.empty:
+        raise InputError(f"{layer.name} is empty: it holds no buildings. Check the file and layer.")
+    if layer.frame.crs is None:
+        raise InputError(f"{layer.name} has no usable CRS. Give it with --assume-crs.")
 
 
-def _with_primary_key(frame: Any, path: Path, layer: str | None, always: bool) -> Any:
-    """Keep the features' own ids as a column, unless they merely count the rows."""
-    values, suffix = frame.index.to_numpy(np.int64), path.suffix.lower()
-    frame = frame.reset_index(drop=True)
-    counts_rows = (np.diff(values) == 1).all() and (values[:1] <= 1).all()
-    if suffix in (".geojson", ".json"):
-        key = "" if counts_rows else "id"
-    else:
-        key = "" if suffix == ".csv" else pyogrio.read_info(path, layer=layer)["fid_column"]
-    if key and key not in frame.columns and (always or not counts_rows or key.rstrip("_") != "fid"):
-        frame.insert(0, key, values)
-    return frame
-
-
-def _grounded(frame: Any, assume_crs: str | None, last_resort: str | None) -> Any:
-    """Give the frame the first system in which its coordinates are possible."""
-    corners = shapely.bounds(np.asarray(frame.geometry.values))[:, :2]
-    corners = np.abs(corners[np.isfinite(corners).all(axis=1)])
-    could_be_degrees = not len(corners) or (np.median(corners, axis=0) <= (360, 90)).all()
-    # GeoJSON claims degrees when it names no system, even if it holds metres.
-    for crs in (frame.crs, *(parse_crs(text) for text in (assume_crs, last_resort) if text)):
-        if crs is not None and is_earthbound(crs) and (could_be_degrees or not crs.is_geographic):
-            return frame if crs is frame.crs else frame.set_crs(crs, allow_override=True)
-    return frame.set_crs(None, allow_override=True)
+def files_of(*sources: object) -> list[Path]:
+    """The files behind a command's inputs, which its output must not replace."""
+    names = (os.fspath(s) for s in sources if isinstance(s, str | os.PathLike))
+    return [Path(name.partition(LAYER_MARK)[0]).expanduser() for name in names]
 
 
 def area_of(layer: Layer) -> Any:
@@ -177,3 +139,37 @@ def area_of(layer: Layer) -> Any:
         if area.area > 0:
             return area
     raise InputError(f"The area {layer.name} needs polygons and a CRS.")
+
+
+def _plain(name: object) -> str:
+    return (clean_text(name) or "").casefold()
+
+
+def _read(source: LayerSource, **how: Any) -> tuple[str, Any, Path | None]:
+    if isinstance(source, gpd.GeoSeries):
+        source = source.to_frame(source.name or "geometry")
+    if isinstance(source, pd.DataFrame):
+        if (twice := source.columns[source.columns.duplicated()]).size:
+            raise InputError(f"The {type(source).__name__} has two columns named '{twice[0]}'.")
+        return f"the {type(source).__name__}", source, None
+    name, (path,) = os.fspath(source), files_of(source)
+    return name, read_frame(Request(path, name.partition(LAYER_MARK)[2] or None, **how)), path
+
+
+def _has_geometry(frame: Any) -> bool:
+    return isinstance(frame, gpd.GeoDataFrame) and frame.active_geometry_name is not None
+
+
+def _grounded(frame: Any, assume_crs: str | None) -> Any:
+    """Give the frame the first system in which its coordinates are possible."""
+    corners = shapely.bounds(np.asarray(frame.geometry.values))[:, :2]
+    corners = np.abs(corners[np.isfinite(corners).all(axis=1)])
+    could_be_degrees = not len(corners) or (np.median(corners, axis=0) <= (360, 90)).all()
+    assumed = [parse_crs(assume_crs)] if assume_crs else []
+    if frame.attrs.pop("from_table", False):  # A projected CRS was meant for some other input.
+        assumed = sorted([*assumed, parse_crs(LONLAT)], key=lambda crs: not crs.is_geographic)
+    # GeoJSON claims degrees when it names no system, even if it holds metres.
+    for crs in (frame.crs, *assumed):
+        if crs is not None and is_earthbound(crs) and (could_be_degrees or not crs.is_geographic):
+            return frame if crs is frame.crs else frame.set_crs(crs, allow_override=True)
+    return frame.set_crs(None, allow_override=True)

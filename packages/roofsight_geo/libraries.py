@@ -15,6 +15,7 @@ from rasterio.transform import from_origin
 from roofsight_core.digests import file_digest
 from roofsight_core.errors import InputError
 from roofsight_geo.layers import Layer, LayerSource
+from roofsight_geo.vector_files import Request, read_frame
 from roofsight_geo.wavelengths import Spectrum, spectrum_of
 
 SPECTRUM = "roofsight_spectrum"
@@ -75,13 +76,8 @@ def _table(path: Path, names: list[str] | None, count: int) -> pd.DataFrame:
     own = pd.Series(names if names and len(names) == count else range(1, count + 1), dtype=str)
     if not path.exists():
         return own.to_frame("name")
-    try:
-        table = pd.read_csv(
-            path, sep=None, engine="python", dtype=str, keep_default_na=False, encoding="utf-8-sig"
-        )
-    except (ValueError, pd.errors.ParserError) as error:
-        raise InputError(f"Cannot read {path}: {error}. Save it as CSV in UTF-8.") from error
-    table = table[table.map(str.strip).ne("").any(axis=1)].reset_index(drop=True)
+    table = pd.DataFrame(read_frame(Request(path))).drop(columns="geometry", errors="ignore")
+    table = table.astype("string").fillna("").astype(str)
     for key in (table[column].str.strip() for column in table):
         if key.equals(own):
             return table

@@ -71,10 +71,16 @@ def _close(pairs: Any) -> Any:
 
 def first_copies(polygons: NDArray[Any]) -> Ints:
     """For each footprint, the first row with nearly the same outline: itself, if it is no copy."""
+    # Exact copies go first: thousands of them would make millions of pairs.
+    bounds, first = shapely.bounds(polygons), np.arange(len(polygons))
+    alike = pd.DataFrame(bounds).dropna()
+    alike = alike.index[alike.duplicated(keep=False)].to_numpy()
+    codes, _ = pd.factorize(shapely.to_wkb(polygons[alike]))
+    first[alike] = alike[np.unique(codes, return_index=True)[1]][codes]
+    polygons = only(polygons, first == np.arange(len(first)))
     i, j = shapely.STRtree(polygons).query(polygons)
     i, j = i[j < i], j[j < i]
     # Boxes that differ much rule out most neighbours before the costly intersection.
-    bounds = shapely.bounds(polygons)
     extent = np.tile(bounds[i, 2:] - bounds[i, :2], 2)
     near = (np.abs(bounds[i] - bounds[j]) <= 0.3 * extent).all(axis=1)
     i, j = i[near], j[near]
@@ -82,7 +88,6 @@ def first_copies(polygons: NDArray[Any]) -> Ints:
     same = common >= DUPLICATE_IOU * (
         shapely.area(polygons[i]) + shapely.area(polygons[j]) - common
     )
-    first = np.arange(len(polygons))
     np.minimum.at(first, i[same], j[same])
     while (first != first[first]).any():
         first = first[first]

@@ -127,9 +127,14 @@ def open_mosaic(
 
     def header(path: str) -> Raster | DamagedRaster:
         try:
-            return read_header(path, assume_crs, tuple(bands) if bands else None)
+            raster = read_header(path, assume_crs, tuple(bands) if bands else None)
         except DamagedRaster as error:
             return error
+        if raster.is_cut_short and not forgiving:
+            return DamagedRaster(
+                f"{path} is truncated: it ends before its pixels do. Copy it again."
+            )
+        return raster
 
     with quiet_about_georeferencing():
         found = list(ahead(header, paths, WAITING_THREADS if any(map(is_url, paths)) else None))

@@ -6,8 +6,7 @@ import geopandas as gpd
 import numpy as np
 import shapely
 
-from roofsight_geo.crs import LONLAT, metres_per_degree, offsets_in_metres, reproject
-from roofsight_geo.ground_grid import moved
+from roofsight_geo.crs import LONLAT, metres_per_degree, moved, offsets_in_metres, reproject
 from roofsight_geo.labels import clean_column
 from roofsight_geo.layers import Layer
 

@@ -6,7 +6,6 @@ stretched bytes. So the level is measured, once for all the files that share a s
 
 import math
 from collections.abc import Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
 from itertools import product
 from typing import Any
@@ -15,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 from rasterio.windows import Window
 
-from roofsight_core.machine import core_count
+from roofsight_core.threads import ahead
 from roofsight_geo.access import DamagedRaster
 from roofsight_geo.open_files import OpenFiles
 from roofsight_geo.raster import Raster
@@ -31,8 +30,7 @@ def white_levels(rasters: Sequence[Raster], trained: Mapping[str, float]) -> lis
     """Each raster's white. ``trained`` holds, by data type, the level that a model learned at."""
     levels = [255.0] * len(rasters)
     deep = [index for index, raster in enumerate(rasters) if not raster.is_eight_bit]
-    with ThreadPoolExecutor(core_count()) as pool:
-        samples = dict(zip(deep, pool.map(lambda i: sample_values(rasters[i]), deep), strict=True))
+    samples = dict(zip(deep, ahead(sample_values, [rasters[i] for i in deep]), strict=True))
     for dtype in {rasters[index].dtype for index in deep}:
         own = {index: samples[index] for index in deep if rasters[index].dtype == dtype}
         for group in _share_a_scale(own):

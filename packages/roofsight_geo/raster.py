@@ -1,17 +1,19 @@
 """One raster file: its header, and its pixels as colour and validity."""
 
 import math
+import re
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import rasterio
 from numpy.typing import NDArray
 from rasterio.enums import ColorInterp, MaskFlags, Resampling
-from rasterio.errors import NotGeoreferencedWarning
+from rasterio.errors import NotGeoreferencedWarning, RasterioError
 from rasterio.windows import Window
 
 from roofsight_core.errors import InputError
@@ -19,14 +21,17 @@ from roofsight_geo.access import from_raster
 from roofsight_geo.crs import (
     LONLAT,
     Floats,
+    crs_beside,
     is_earthbound,
     is_in_degrees,
     offsets_in_metres,
     parse_crs,
     reproject,
 )
+from roofsight_geo.soundness import is_cut_short, require_readable_size
+from roofsight_geo.sources import is_pixels, is_url, without_secrets
 
-_COLOURS = ("red", "green", "blue")
+_COLOURS, _INFRARED = ("red", "green", "blue"), "infrared"
 
 
 @dataclass(frozen=True)
@@ -53,6 +58,7 @@ class Raster:
     offset: float
     """The first band's own word on what its values mean."""
     palette: NDArray[np.uint8] | None = field(compare=False)
+    is_cut_short: bool = False
 
     @property
     def is_eight_bit(self) -> bool:
@@ -82,23 +88,27 @@ class Raster:
 
 
 def read_header(path: str, assume_crs: str | None, bands: tuple[int, ...] | None) -> Raster:
-    return from_raster([path], lambda: _header(path, assume_crs, bands))
+    raster = from_raster([path], lambda: _header(path, assume_crs, bands))
+    if is_pixels(path) and any(map(is_url, raster.files)):
+        raise InputError(f"{path} points to a server. If you trust it, end its name in .vrt.")
+    return raster
 
 
 def _header(path: str, assume_crs: str | None, bands: tuple[int, ...] | None) -> Raster:
     with rasterio.open(path) as dataset:
         if dataset.count == 0:
             raise InputError(f"{path} holds no single image. Export the one wanted as a GeoTIFF.")
+        require_readable_size(dataset, without_secrets(path))
         roles = dataset.colorinterp
         palette = _palette(dataset) if roles[0] == ColorInterp.palette else None
         chosen = (1,) if palette is not None else _colour_bands(dataset, bands)
         alpha = roles.index(ColorInterp.alpha) + 1 if ColorInterp.alpha in roles else None
-        flags = dataset.mask_flag_enums[0]
+        flags, (crs, sidecars) = dataset.mask_flag_enums[0], _ground_crs(dataset, path, assume_crs)
         has_mask_band = MaskFlags.per_dataset in flags and MaskFlags.alpha not in flags
-        return Raster(
+        raster = Raster(
             path=path,
-            files=tuple(dataset.files),
-            crs=_ground_crs(dataset, assume_crs),
+            files=(*dataset.files, *sidecars),
+            crs=crs,
             transform=dataset.transform,
             width=dataset.width,
             height=dataset.height,
@@ -114,6 +124,10 @@ def _header(path: str, assume_crs: str | None, bands: tuple[int, ...] | None) ->
             offset=dataset.offsets[0],
             palette=palette,
         )
+        # These come last: after a read that fails, GDAL repeats its error to any question.
+        if len(chosen) == 3 and raster.mask and _is_infrared(dataset, raster.mask):
+            raster = replace(raster, mask=None)
+        return replace(raster, is_cut_short=is_cut_short(dataset, path))
 
 
 @contextmanager
@@ -140,6 +154,8 @@ def read_pixels(
         tests.append((values != np.array(raster.nodata).astype(_exact(values))).any(axis=0))
     if values.dtype.kind == "f":
         tests.append(np.isfinite(values).all(axis=0))
+    if values.dtype.kind != "u" and len(values) == 3:  # No light is as dark as an undeclared -9999.
+        tests.append((values.max(axis=0) > -999) & (values.min(axis=0) < 1e30))
     if raster.palette is not None:
         colours = np.moveaxis(raster.palette.take(values[0], axis=0, mode="clip"), -1, 0)
         values = colours[:3]
@@ -152,25 +168,58 @@ def _exact(values: NDArray[Any]) -> Any:
     return values.dtype if values.dtype.kind == "f" else np.result_type(values.dtype, np.float32)
 
 
-def _ground_crs(dataset: Any, assume_crs: str | None) -> str | None:
+def _ground_crs(dataset: Any, path: str, assume_crs: str | None) -> tuple[str | None, list[str]]:
+    """The CRS, and the .prj that it is from if GDAL did not look there."""
     if dataset.transform.is_identity or dataset.transform.is_degenerate:
-        return None
-    crs = dataset.crs.to_wkt() if dataset.crs else None
+        return None, []
+    stated, sidecars = dataset.crs, []
+    if not stated and not is_url(path) and (stated := crs_beside(Path(path))):
+        sidecars = [str(Path(path).with_suffix(".prj"))]
+    crs = stated.to_wkt() if stated else None
     # Metres under a label of degrees are as good as no label.
     if crs and is_earthbound(crs) and not (is_in_degrees(crs) and abs(dataset.transform.f) > 91):
-        return str(crs)
-    return parse_crs(assume_crs).to_wkt() if assume_crs else None
+        return str(crs), sidecars
+    return parse_crs(assume_crs).to_wkt() if assume_crs else None, []
 
 
 def _colour_bands(dataset: Any, given: tuple[int, ...] | None) -> tuple[int, ...]:
     if given:
         return given if max(given) <= dataset.count else ()
-    described = [(text or "").strip().lower() for text in dataset.descriptions]
+    described = [_colour_named(text or "") for text in dataset.descriptions]
+    declared = [_colour_named(role.name) for role in dataset.colorinterp]
     # Descriptions come first, since GDAL marks any three byte bands as RGB on its own.
-    for names in (described, [role.name for role in dataset.colorinterp]):
+    for names in (described, declared):
         if all(colour in names for colour in _COLOURS):
             return tuple(names.index(colour) + 1 for colour in _COLOURS)
+        if _INFRARED in names[:3]:  # A false-colour picture.
+            return ()
     return (1, 2, 3) if dataset.count in (3, 4) else ()
+
+
+def _colour_named(text: str) -> str:
+    """For a description such as "Red", "R", "B2 (blue)" or "Near infrared"."""
+    words = re.findall(r"[a-z]+", text := text.lower())
+    if {"nir", "ir", "infrared", "infra", "edge"} & set(words):
+        return _INFRARED
+    named = [colour for colour in _COLOURS if colour in words or text.strip() == colour[0]]
+    return named[0] if len(named) == 1 and "coastal" not in words else ""
+
+
+def _is_infrared(dataset: Any, band: int) -> bool:
+    """GDAL marks any fourth band of bytes as alpha. A real one is all but flat where it shows."""
+    if _colour_named(dataset.descriptions[band - 1] or "") == _INFRARED:
+        return True
+    for share in (0.5, 0.25, 0.75):
+        left, top = (int(share * max(side - 64, 0)) for side in (dataset.width, dataset.height))
+        try:
+            values = dataset.read(band, window=Window(left, top, 64, 64))
+        except RasterioError:
+            if is_url(dataset.name):
+                raise
+            continue  # The damage is reported where a building needs that block.
+        if (shown := values[values > 0]).size:
+            return bool(np.mean(shown == shown.max()) < 0.25)
+    return False
 
 
 def _palette(dataset: Any) -> NDArray[np.uint8]:

@@ -9,7 +9,15 @@ import shapely
 from numpy.typing import NDArray
 from pyproj import CRS
 
-from roofsight_geo.crs import LONLAT, Floats, is_in_degrees, offsets_in_metres, reproject, unwrap
+from roofsight_geo.crs import (
+    LONLAT,
+    Floats,
+    in_one_piece,
+    is_in_degrees,
+    offsets_in_metres,
+    reproject,
+    unwrap,
+)
 
 
 @dataclass(frozen=True)
@@ -48,10 +56,7 @@ class Sites:
 def locate(geometry: Any) -> Sites:
     """Place the rows of a GeoSeries."""
     crs, shapes = geometry.crs, np.array(geometry.values, object)
-    if is_in_degrees(crs):
-        bounds = shapely.bounds(shapes)
-        astride = bounds[:, 2] - bounds[:, 0] > 180
-        shapes[astride] = shapely.transform(shapes[astride], lambda points: unwrap(points, 180.0))
+    shapes = in_one_piece(shapes) if is_in_degrees(crs) else shapes
     with np.errstate(invalid="ignore"):
         shapes[~np.isfinite(shapely.bounds(shapes)).all(axis=1)] = None
         invalid = ~shapely.is_valid(shapes) & ~shapely.is_missing(shapes)
@@ -69,10 +74,3 @@ def locate(geometry: Any) -> Sites:
     )
     area = shapely.area(shapes) * np.abs(east[:, 0] * north[:, 1] - east[:, 1] * north[:, 0])
     return Sites(shapes, crs, points, unwrap(lonlat, 0.0), np.where(area > 0, area, np.nan))
-
-
-def moved(shapes: NDArray[Any], source: Any, target: Any) -> NDArray[Any]:
-    """Geometries in another system."""
-    if source == target:
-        return shapes
-    return np.asarray(shapely.transform(shapes, lambda points: reproject(points, source, target)))

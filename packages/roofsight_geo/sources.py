@@ -13,12 +13,18 @@ from roofsight_core.progress import counted, note
 RASTER_SUFFIXES = {".tif", ".tiff", ".jp2", ".img", ".jpg", ".jpeg", ".png", ".webp", ".vrt"}
 HEIGHT_SUFFIXES = {".tif", ".tiff", ".jp2", ".img", ".asc", ".bil", ".flt", ".vrt"}
 CUBE_SUFFIXES = {".hdr", ".bsq", ".bil", ".bip", ".dat", ".img", ".tif", ".tiff", ".vrt"}
+_PIXEL_SUFFIXES = (RASTER_SUFFIXES | HEIGHT_SUFFIXES | CUBE_SUFFIXES) - {".vrt"}
 POINT_SUFFIXES = {".las", ".laz"}
 _PICTURES = (".png", ".jpg", ".jpeg", ".webp")
 
 
 def is_url(source: StrPath) -> bool:
     return bool(re.match(r"[a-z][a-z0-9+]+://|/vsi", os.fspath(source)))
+
+
+def is_pixels(source: str) -> bool:
+    """Named as a local file of pixels, which has no business on the network, whatever it holds."""
+    return not is_url(source) and Path(source).suffix.lower() in _PIXEL_SUFFIXES
 
 
 def without_secrets(text: str) -> str:

@@ -12,7 +12,7 @@ HIGH_RISK = 4
 
 UNKNOWN_COLOUR = "#8C949C"
 # Okabe and Ito's palette and then Paul Tol's, which colour-blind readers can tell apart.
-_CLASS_COLOURS = (
+CLASS_COLOURS = (
     *("#56B4E9", "#F0E442", "#009E73", "#CC79A7", "#D55E00", "#0072B2", "#E69F00", "#FFFFFF"),
     *("#332288", "#882255", "#999933", "#44AA99"),
 )
@@ -52,7 +52,7 @@ def readable(name: str) -> str:
 
 def class_theme(column: str, classes: list[str]) -> Theme:
     categories = [
-        Category(name, readable(name), _CLASS_COLOURS[index % len(_CLASS_COLOURS)])
+        Category(name, readable(name), CLASS_COLOURS[index % len(CLASS_COLOURS)])
         for index, name in enumerate(classes)
     ]
     return Theme(column, readable(column.removesuffix(PREDICTION)), categories, "Not judged")

@@ -10,10 +10,10 @@ import shapely
 
 from roofsight_core.documents import Strict
 from roofsight_core.errors import InputError
-from roofsight_geo.crs import LONLAT
+from roofsight_geo.crs import LONLAT, moved
 from roofsight_geo.footprints import measure_footprints
 from roofsight_geo.grid import block_names
-from roofsight_geo.ground_grid import moved, utm_around
+from roofsight_geo.ground_grid import utm_around
 from roofsight_geo.inventory import MATCH, OUTLINE_SCORE, PREDICTION, SEEN, targets_of
 from roofsight_geo.labelled_ground import around
 from roofsight_geo.labels import clean_column, commonest_first, respell, translate
@@ -63,7 +63,7 @@ def evaluate_inventory(
         )
     centres = scored.centre[judged.row]
     blocks = block_names(centres, choose_block_size(centres))
-    seen = _seen(inventory)[judged.row]
+    seen = inventory.is_true(SEEN)[judged.row]
 
     def part(chosen: Any) -> Scores:
         return score_labels(judged.truth[chosen], judged.predicted[chosen], classes, blocks[chosen])
@@ -113,7 +113,9 @@ def evaluate_outlines(
     pairs = pairs[~is_beyond]
     centres = np.concatenate([true.centre[rows], found.centre[pairs.found[pairs.true < 0]]])
     pairs = pairs.assign(block=block_names(centres, choose_block_size(centres)), seen=False)
-    if (seen := _seen(inventory)).any():  # A missed building is placed by the find nearest to it.
+    if (
+        seen := inventory.is_true(SEEN)
+    ).any():  # A missed building is placed by the find nearest to it.
         shapes = pairs.found_outline.where(pairs.found >= 0, pairs.true_outline).to_numpy()
         pairs["seen"] = seen[shapely.STRtree(drawn).nearest(shapes)]
 
@@ -168,10 +170,3 @@ def _partners(truth: Any, scored: Any, labels: Any) -> Any:
     partner = match_footprints(*originals).partner[first]
     disputed = labels.groupby(first).transform("nunique").to_numpy() > 1
     return np.where(disputed, -1, partner)
-
-
-def _seen(inventory: Layer) -> Any:
-    if SEEN not in inventory.frame.columns:
-        return np.zeros(len(inventory.frame), bool)
-    # A CSV holds it as text, and a shapefile as a number.
-    return clean_column(inventory.frame[SEEN]).str.lower().isin(["true", "1"]).to_numpy()

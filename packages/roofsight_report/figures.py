@@ -10,9 +10,6 @@ from matplotlib.figure import Figure
 
 from roofsight_core.files import atomic_file
 
-# Okabe and Ito's palette, which colour-blind readers can tell apart.
-COLOURS = ("#56B4E9", "#F0E442", "#009E73", "#CC79A7", "#D55E00", "#0072B2", "#E69F00", "#FFFFFF")
-
 
 @contextmanager
 def picture(path: Path, width: float, height: float) -> Iterator[Figure]:

@@ -10,10 +10,10 @@ from scipy.spatial import KDTree
 
 from roofsight_core.errors import InputError
 from roofsight_core.files import StrPath
-from roofsight_geo.crs import Floats, Ints, reproject
+from roofsight_geo.crs import Floats, Ints, moved, reproject
 from roofsight_geo.mosaic import Mosaic, open_mosaic
 from roofsight_geo.resampling import require_placed, sample
-from roofsight_geo.sites import Sites, moved
+from roofsight_geo.sites import Sites
 from roofsight_geo.sources import HEIGHT_SUFFIXES
 from roofsight_risk.buildings import Buildings
 

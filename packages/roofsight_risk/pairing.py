@@ -6,13 +6,13 @@ import shapely
 from scipy.spatial import KDTree
 
 from roofsight_core.errors import InputError
-from roofsight_geo.crs import Floats, Ints, reproject
+from roofsight_geo.attaching import rows_at_points
+from roofsight_geo.crs import Floats, Ints, moved, reproject
+from roofsight_geo.ids import ids_of, rows_by_id
 from roofsight_geo.matching import Matches, match_footprints, only
-from roofsight_geo.sites import moved
 from roofsight_risk.buildings import Buildings
 
 _SAME_SPOT_M = 0.05
-_GPS_ERROR_M = 10
 
 
 def pair(new: Buildings, known: Buildings, id_column: str | None = None) -> Matches:
@@ -48,37 +48,29 @@ def pair(new: Buildings, known: Buildings, id_column: str | None = None) -> Matc
         ambiguous = matches.ambiguous | taken
         join(np.flatnonzero(found & ~taken), matches.partner[found & ~taken])
         todo &= ~ambiguous
-        if not (areas_left[todo].all() and areas_right[free].all()):
-            rows, others = shapely.STRtree(only(right.shapes, free)).query(
-                only(shapes, todo), "intersects"
-            )
-            point = ~(areas_left[rows] & areas_right[others])
-            join(*_once(rows[point], others[point]))
-    for loose_left, loose_right in ((~areas_left, True), (True, ~areas_right)):
-        if (todo & loose_left).any() and (free & loose_right).any():
-            join(
-                *_nearest(points, todo & loose_left, right.metres, free & loose_right, _GPS_ERROR_M)
-            )
+    if (loose := np.flatnonzero(todo & ~areas_left)).size:
+        others = rows_at_points(left.lonlat[loose], right, free)
+        join(*_once(loose[others >= 0], others[others >= 0]))
+    if todo.any() and (loose := np.flatnonzero(free & ~areas_right)).size:
+        rows = rows_at_points(right.lonlat[loose], left, todo & areas_left)
+        join(*_once(rows[rows >= 0], loose[rows >= 0]))
     return Matches(partner, ambiguous)
 
 
 def _by_id(new: Buildings, known: Buildings, column: str) -> Ints:
-    ids = [pd.Series(layer.text(column)).dropna() for layer in (new, known)]
-    for layer, values in zip((new, known), ids, strict=True):
-        if (twice := values[values.duplicated()]).size:
+    for layer in (new, known):
+        if (twice := (ids := ids_of(layer, column))[ids.duplicated()]).size:
             raise InputError(
                 f"{layer.name} has the {column} '{twice.iloc[0]}' more than once. "
                 "Mend it, or leave out --id-column to match by overlap."
             )
-    position = pd.Index(ids[1].astype(object)).get_indexer(ids[0].astype(object))
-    partner = np.full(len(new), -1)
-    partner[ids[0].index] = np.append(ids[1].index, -1)[position]
+    partner = rows_by_id(new, known, column)
     if (partner < 0).all():
         raise InputError(
             f"{new.name} and {known.name} share no value of '{column}'. "
             "Name another --id-column, or leave it out to match by overlap."
         )
-    return partner
+    return np.where(pd.Index(partner).duplicated(), -1, partner)
 
 
 def _nearest(

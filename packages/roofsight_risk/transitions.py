@@ -9,7 +9,7 @@ import pandas as pd
 import shapely
 from numpy.typing import NDArray
 
-from roofsight_geo.crs import Floats, Ints
+from roofsight_geo.crs import Floats, Ints, moved
 from roofsight_geo.inventory import (
     CONFIDENCE,
     MATCH,
@@ -25,7 +25,6 @@ from roofsight_geo.inventory import (
 )
 from roofsight_geo.matching import Matches, same_ground
 from roofsight_geo.roof_form import MEASURES
-from roofsight_geo.sites import moved
 from roofsight_geo.themes import CHANGE, HAZARDS, TRANSITION
 from roofsight_risk.answers import Answers, key
 from roofsight_risk.buildings import UNCERTAIN, Buildings, words

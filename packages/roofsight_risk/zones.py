@@ -15,9 +15,9 @@ from scipy.spatial import KDTree
 
 from roofsight_core.errors import InputError
 from roofsight_core.progress import counted, note
-from roofsight_geo.crs import Ints, is_in_degrees, reproject, unwrap
+from roofsight_geo.crs import Ints, is_in_degrees, moved, reproject, unwrap
 from roofsight_geo.layers import LayerSource
-from roofsight_geo.sites import Sites, moved
+from roofsight_geo.sites import Sites
 from roofsight_risk.buildings import Buildings, open_buildings
 
 OUTSIDE = "(in no zone)"

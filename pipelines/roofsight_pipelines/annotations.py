@@ -14,7 +14,7 @@ from roofsight_gates.findings import Fate
 from roofsight_geo.crs import LONLAT
 from roofsight_geo.footprints import measure_footprints
 from roofsight_geo.inventory import DRAW, QUEUE
-from roofsight_geo.labels import clean_column, commonest_first, respell, translate
+from roofsight_geo.labels import clean_column, commonest_first, folded, respell, translate
 from roofsight_geo.layers import Layer, area_of, read_layer
 from roofsight_geo.libraries import SPECTRUM
 from roofsight_geo.matching import match_footprints
@@ -59,9 +59,9 @@ class Annotations:
 
     def unclear(self, params: Params) -> Any:
         """The roofs that a segmenter must neither learn nor be judged on."""
-        ignored = [name.casefold() for name in params.segment.ignore if params.task == "segment"]
-        folded = self._renamed(params).map(str.casefold, na_action="ignore")
-        return folded.isin(ignored).any(axis=1)
+        ignored = [folded(name) for name in params.segment.ignore if params.task == "segment"]
+        names = self._renamed(params).map(folded, na_action="ignore")
+        return names.isin(ignored).any(axis=1)
 
     def labelled(self, params: Params, labels: Any) -> Any:
         """Which rows teach something. To a segmenter, an outline is a label."""
@@ -129,8 +129,8 @@ def merge_batches(
         )
         labels = pd.DataFrame({target: _optional(layer, target) for target in targets}, ids.index)
         # Rows of one batch that disagree about a building leave it as it was.
-        folded = labels.map(str.casefold, na_action="ignore")
-        names = folded.groupby(building).transform("nunique") if targets else folded
+        names = labels.map(folded, na_action="ignore")
+        names = names.groupby(building).transform("nunique") if targets else names
         disputed = (names > 1) & np.repeat((building >= 0)[:, None], len(targets), axis=1)
         fate[disputed.any(axis=1)] = Fate.DISPUTED
         kept = building >= 0
@@ -188,8 +188,8 @@ def _wanted_rows(layer: Layer, where: Mapping[str, list[str]]) -> Any:
     """A batch that lacks one of the columns is not filtered by it."""
     is_wanted = np.ones(len(layer.frame), bool)
     for name in filter(layer.find, where):
-        column = _optional(layer, name).str.casefold()
-        is_wanted &= column.isin([value.casefold() for value in where[name]])
+        column = _optional(layer, name).map(folded, na_action="ignore")
+        is_wanted &= column.isin([folded(value) for value in where[name]])
         if not is_wanted.any():
             raise InputError(
                 f"labels.where leaves no row of {layer.name}. Its '{name}' holds: "

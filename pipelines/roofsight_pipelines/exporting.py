@@ -4,7 +4,6 @@ import hashlib
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
-import geopandas as gpd
 import numpy as np
 
 from roofsight_core.documents import read_document, read_record
@@ -17,16 +16,21 @@ from roofsight_geo.grid import block_names
 from roofsight_geo.views import View
 from roofsight_models.onnx_export import in_torch, to_onnx
 from roofsight_models.precisions import float16_forms, int8_forms
+from roofsight_pipelines.choice import read_choice
+from roofsight_pipelines.learning import Labelled
 from roofsight_pipelines.ledger import Ledger
-from roofsight_pipelines.project import BUNDLE, CHIPS, FOOTPRINTS, LEDGER, Project
+from roofsight_pipelines.project import BUNDLE, CHIPS, DRAFT_MANIFEST, LEDGER, Project
+from roofsight_serving.bundle import write_manifest
 from roofsight_serving.devices import CPU, CUDA, NoCuda, gpu_count
 from roofsight_serving.manifest import (
     FLOAT16,
     FLOAT32,
+    GRAPH_NAMES,
     INT8,
     PROBABILITIES,
     Graph,
     Inputs,
+    Manifest,
     SeenBlocks,
 )
 from roofsight_serving.runtime import Arrays, Network, joined
@@ -39,7 +43,6 @@ _COARSER_THAN_TRAINED = 4
 
 def write_graphs(
     project: Project,
-    name: str,
     model: Any,
     spec: Inputs,
     outputs: list[str],
@@ -76,7 +79,7 @@ def write_graphs(
                 break
         else:
             note(f"The bundle has no {precision} form: none is shown to answer as float32 does.")
-    graphs = {}
+    name, graphs = GRAPH_NAMES[project.params.task], {}
     with atomic_folder(project / BUNDLE / "graphs") as folder:
         for precision, form in forms.items():
             (folder / (file := f"{name}.{precision}.onnx")).write_bytes(form)
@@ -100,10 +103,19 @@ def inputs_of(project: Project, views: list[View], finest_m: float) -> Inputs:
     )
 
 
-def seen_blocks(project: Project) -> SeenBlocks:
+def write_draft(project: Project, labelled: Labelled, spec: Inputs, **own: Any) -> None:
+    """The manifest, as yet without test figures. ``own`` is the graphs, and the task's fields."""
     block_m = read_record(Ledger, project / LEDGER).block_m
-    centres = measure_footprints(gpd.read_parquet(project / FOOTPRINTS).geometry).centre
-    return SeenBlocks(block_m=block_m, blocks=sorted(set(block_names(centres, block_m))))
+    blocks = block_names(measure_footprints(labelled.roofs.geometry).centre, block_m)
+    manifest = Manifest(
+        name=project.params.name,
+        task=project.params.task,
+        inputs=spec,
+        targets=read_choice(project).targets(labelled.classes),
+        seen=SeenBlocks(block_m=block_m, blocks=sorted(set(blocks))),
+        **own,
+    )
+    write_manifest(manifest, project / DRAFT_MANIFEST)
 
 
 def _started(form: bytes, precision: str) -> Network | None:

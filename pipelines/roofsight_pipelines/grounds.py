@@ -8,8 +8,8 @@ import shapely
 
 from roofsight_core.errors import InputError
 from roofsight_gates.findings import Finding
-from roofsight_geo.crs import LONLAT
-from roofsight_geo.ground_grid import moved, utm_around
+from roofsight_geo.crs import LONLAT, moved
+from roofsight_geo.ground_grid import utm_around
 from roofsight_geo.labelled_ground import WIDEST_GAP_M, around, shared_out, with_margin
 
 _CHECK = "The labelled ground is known"

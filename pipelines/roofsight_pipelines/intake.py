@@ -1,28 +1,27 @@
 """Take a batch of annotations, and perhaps a survey, into a project."""
 
-import os
 import re
-import shutil
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+import shapely
+
 from roofsight_core.documents import parse_record, suggest
 from roofsight_core.errors import GateError, InputError
-from roofsight_core.files import atomic_folder
 from roofsight_core.progress import note
 from roofsight_gates.findings import enforce
-from roofsight_geo.cubes import cube_files
+from roofsight_geo.attaching import is_table, lacks_outlines, on_footprints
 from roofsight_geo.inventory import NEW_IMAGERY, SURVEY
 from roofsight_geo.labels import clean_column
 from roofsight_geo.layer_files import write_layer
-from roofsight_geo.layers import Layer, area_of
-from roofsight_geo.mosaic import open_mosaic
+from roofsight_geo.layers import Layer, area_of, read_layer
 from roofsight_geo.parts import in_parts
-from roofsight_geo.rasters import CUBE, KINDS, Rasters, open_rasters
-from roofsight_geo.sources import find_rasters, is_url, without_secrets
+from roofsight_geo.rasters import KINDS, Rasters, open_rasters
 from roofsight_pipelines import surveys
 from roofsight_pipelines.annotations import Drawn, merge_batches, read_batches
+from roofsight_pipelines.keeping import as_recorded, copy_rasters, files_named
 from roofsight_pipelines.ledger import Ledger, extended_ledger, write_ledger
 from roofsight_pipelines.project import ANNOTATIONS, RASTERS, SCRATCH, Project
 from roofsight_pipelines.selection import check_survey, select_buildings
@@ -73,6 +72,9 @@ def take_delivery(
     }
     if is_new:
         opened[name] = open_rasters(survey, project.root / SCRATCH / "points")
+    if delivery.labels:
+        labels = _with_outlines(project, catalogue, name, delivery.labels, delivery.footprints)
+        delivery = replace(delivery, labels=labels)
     if delivery.labels and params.task == "spectral":
         delivery = replace(delivery, labels=in_parts(delivery.labels, params.labels.id_column))
     layers = [layer for layer in (delivery.labels, delivery.footprints) if layer]
@@ -84,10 +86,10 @@ def take_delivery(
 
     tracked, batches, footprints = [], list(catalogue.batches), dict(catalogue.footprints)
     if is_new and track_rasters:
-        survey = _copy_rasters(project, name, survey)
+        survey = copy_rasters(project, name, survey)
         tracked.append(project / RASTERS / name)
     elif is_new:
-        survey = _as_recorded(project, name, survey)
+        survey = as_recorded(project, name, survey)
 
     def kept(frame: Any, file: str) -> str:
         tracked.append(write_layer(frame, project / ANNOTATIONS / file))
@@ -111,6 +113,35 @@ def take_delivery(
     )
     batch = f"{ANNOTATIONS}/{batches[-1].file}" if delivery.labels else None
     return Intake(project.root, name, batch, sides), tracked
+
+
+def _with_outlines(
+    project: Project, catalogue: Catalogue, survey: str, labels: Layer, footprints: Layer | None
+) -> Layer:
+    """Points and tables are put on the footprints that come with them, or on the project's."""
+    params = project.params
+    if not (is_table if params.task == "spectral" else lacks_outlines)(labels):
+        return labels
+    stored = catalogue.footprints.get(survey) or next(reversed(catalogue.footprints.values()), None)
+    if footprints is None and stored:
+        footprints = read_layer(project / ANNOTATIONS / stored)
+    if footprints is None and (shapely.area(np.asarray(labels.frame.geometry.values)) > 0).any():
+        return labels  # The gate reports a few stray points.
+    if footprints is None and catalogue.batches:
+        roofs = merge_batches(read_batches(project, catalogue), params).roofs
+        roofs = roofs.sort_values("survey", key=lambda names: names == survey)
+        roofs = roofs.drop_duplicates("building", keep="last").set_index("building").geometry
+        key = params.labels.id_column
+        known = roofs.rename_axis(key).reset_index() if key else roofs.to_frame()
+        footprints = Layer("the project's labels", known)
+    if footprints is None:
+        raise InputError(
+            f"{labels.name} holds {'no geometry' if is_table(labels) else 'points'}, and a model "
+            "learns from outlines. Give the buildings' polygons with --footprints."
+        )
+    carried = [params.split.column, params.split.group, *params.labels.where]
+    joined = on_footprints(labels, footprints, params.labels.id_column, carried)
+    return replace(joined, frame=joined.frame[~joined.frame.geometry.isna()])
 
 
 def _examine(
@@ -193,7 +224,7 @@ def _survey_name(
         own = surveys.locate(project, name, known[name])
         stated = given.model_dump(exclude_defaults=True, exclude={*KINDS, "assume_crs"})
         if any(
-            _files(kind, paths) != _files(kind, getattr(own, kind))
+            files_named(kind, paths) != files_named(kind, getattr(own, kind))
             for kind, paths in given.located.items()
         ) or any(getattr(own, key) != value for key, value in stated.items()):
             raise InputError(
@@ -201,10 +232,6 @@ def _survey_name(
                 "imagery that they describe. Name a new survey with --survey, or leave them out."
             )
     return name
-
-
-def _files(kind: str, paths: list[str]) -> list[str]:
-    return cube_files(paths) if kind == CUBE else find_rasters(paths, KINDS[kind])
 
 
 def _require_labels(layer: Layer, targets: list[str]) -> None:
@@ -217,61 +244,3 @@ def _next_name(project: Project, layer: Layer, otherwise: str) -> str:
     taken = [path.name.split("-")[0] for path in (project / ANNOTATIONS).glob("*")]
     number = max((int(text) for text in taken if text.isdigit()), default=0) + 1
     return f"{number:04}-{plain_name(layer.path.stem if layer.path else '', otherwise)}"
-
-
-def _as_recorded(project: Project, name: str, survey: Survey) -> Survey:
-    """Paths that hold from any folder, and still do when the project moves."""
-
-    def recorded(source: str) -> str:
-        if is_url(source):
-            return without_secrets(source)
-        path = Path(source).expanduser().absolute()
-        path = path.parent.resolve() / path.name
-        return (
-            path.relative_to(project.home) if path.is_relative_to(project.home) else path
-        ).as_posix()
-
-    public = {kind: list(map(recorded, paths)) for kind, paths in survey.located.items()}
-    private = {
-        kind: [path if is_url(path) else recorded(path) for path in paths]
-        for kind, paths in survey.located.items()
-    }
-    if private != public:  # Credentials stay out of git.
-        surveys.override_location(project, name, private)
-    return survey.model_copy(update=public)
-
-
-def _copy_rasters(project: Project, name: str, survey: Survey) -> Survey:
-    with atomic_folder(project / RASTERS / name) as draft:
-        copies = {
-            kind: [
-                _copy(kind, path, draft / kind / str(number))
-                for number, path in enumerate(paths, 1)
-            ]
-            for kind, paths in survey.located.items()
-        }
-    update = {
-        kind: [f"{RASTERS}/{name}/{p.relative_to(draft).as_posix()}" for p in paths]
-        for kind, paths in copies.items()
-    }
-    return survey.model_copy(update=update)
-
-
-def _copy(kind: str, source: str, folder: Path) -> Path:
-    """Copy a source with its sidecars, and return what names it in its new place."""
-    if is_url(source):
-        raise InputError("--track-rasters needs files on this machine, not a URL.")
-
-    def members(path: str) -> list[str]:
-        return _files(kind, [path]) if kind == "points" else open_mosaic(_files(kind, [path])).files
-
-    named, files = _files(kind, [source]), members(source)
-    base = os.path.commonpath([Path(file).parent for file in files])
-    for file in files:
-        (copy := folder / os.path.relpath(file, base)).parent.mkdir(parents=True, exist_ok=True)
-        shutil.copyfile(file, copy)
-    place = folder / os.path.relpath(named[0], base) if len(named) == 1 else folder
-    inside = all(Path(file).is_relative_to(folder) for file in members(str(place)))
-    if not inside or len(_files(kind, [str(place)])) != len(named):
-        raise InputError(f"{source} points to other files. Give --track-rasters the tiles.")
-    return place

@@ -20,7 +20,7 @@ from roofsight_geo.reading import HAS_HEIGHTS, cut_chips, input_shapes
 from roofsight_geo.views import View
 from roofsight_metrics.splits import TRAIN
 from roofsight_pipelines.project import FOOTPRINTS, LABELS, Project
-from roofsight_pipelines.surveys import Survey, open_survey, read_catalogue
+from roofsight_pipelines.surveys import Survey, by_survey
 from roofsight_pipelines.tables import labels_of
 
 
@@ -74,7 +74,7 @@ class Imagery:
 def write_chips(project: Project, roofs: Any, views: Sequence[View], out: Path) -> None:
     """One array for each input, row for row with ``roofs``, and which rows each source shows."""
     footprints, count = measure_footprints(roofs.geometry), len(roofs)
-    sources, surveys = {view.source for view in views}, read_catalogue(project).surveys
+    sources = {view.source for view in views}
     shown = {source: np.zeros(count, bool) for source in (IMAGE, HEIGHTS)}
     imagery = Imagery()
     shapes = input_shapes(views, with_margin=True)
@@ -82,11 +82,10 @@ def write_chips(project: Project, roofs: Any, views: Sequence[View], out: Path) 
         array_folder(out, count, shapes) as (folder, arrays),
         progress_bar("Cutting", count, "chips") as bar,
     ):
-        for name, rows in roofs.groupby("survey").indices.items():
-            rasters, whites = open_survey(project, name, surveys[name]), []
-            rasters = rasters if HEIGHTS in sources else replace(rasters, heights=None)
+        for rows, survey, rasters in by_survey(project, roofs):
+            rasters, whites = rasters if HEIGHTS in sources else replace(rasters, heights=None), []
             if IMAGE in sources and rasters.image:
-                whites = imagery.whites(rasters.image, surveys[name])
+                whites = imagery.whites(rasters.image, survey)
             for chips in cut_chips(rasters, footprints[rows], views, whites, with_margin=True):
                 here = rows[chips.rows]
                 for key in arrays:
@@ -120,9 +119,7 @@ def array_folder(
 
 def finest_m(project: Project, roofs: Any) -> float:
     """The finest resolution among the surveys of these roofs."""
-    surveys = read_catalogue(project).surveys
-    mosaics = (open_survey(project, name, surveys[name]).main for name in roofs.survey.unique())
-    return min(mosaic.rasters[0].resolution_m() for mosaic in mosaics)
+    return min(each.main.rasters[0].resolution_m() for *_, each in by_survey(project, roofs))
 
 
 def load_array(folder: Path, name: str) -> Any:

@@ -19,7 +19,7 @@ from roofsight_models.spectral.member import Spectral
 from roofsight_pipelines.learning import Labelled
 from roofsight_pipelines.plan import read_plan
 from roofsight_pipelines.project import CHIPS, NETWORKS, Project
-from roofsight_pipelines.surveys import open_survey, read_catalogue
+from roofsight_pipelines.surveys import by_survey, open_survey, read_catalogue
 
 _MOST_OF_A_ROOF, _MOST_PIXELS = 400, 200_000
 _TABLE = "pixels.npz"
@@ -46,11 +46,10 @@ def shared_bands(project: Project) -> Bands:
 
 def cut_pixels(project: Project, roofs: Any, bands: Bands) -> tuple[Any, Any]:
     """The features of each pixel, and the row of its roof."""
-    surveys, footprints = read_catalogue(project).surveys, measure_footprints(roofs.geometry)
+    footprints = measure_footprints(roofs.geometry)
     most = int(np.clip(_MOST_PIXELS // max(len(roofs), 1), 2, _MOST_OF_A_ROOF))
     parts = {-1: np.zeros((0, bands.width), np.float32)}
-    for name, rows in roofs.groupby("survey").indices.items():
-        rasters = open_survey(project, name, surveys[name])
+    for rows, _, rasters in by_survey(project, roofs):
         order = cheapest_order(replace(rasters, heights=None), footprints[rows])
         with closing(SpectraReader(rasters, bands)) as reader:
             for row, roof in zip(order, ahead(reader.under(footprints[rows]), order), strict=True):

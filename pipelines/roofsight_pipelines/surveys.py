@@ -1,6 +1,7 @@
 """surveys.yaml: each survey's rasters, and the order of the annotation batches."""
 
 import io
+from collections.abc import Iterator
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, RootModel, model_validator
@@ -95,6 +96,15 @@ def open_survey(project: Project, name: str, survey: Survey) -> Rasters:
         raise InputError(
             f"The rasters of survey '{name}' cannot be read. {error}\n{fix}"
         ) from error
+
+
+def by_survey(project: Project, roofs: Any) -> Iterator[tuple[Any, Survey, Rasters]]:
+    """The positions in ``roofs`` of each survey's buildings, with the survey and its rasters."""
+    surveys = read_catalogue(project).surveys
+    for name, rows in roofs.groupby("survey").indices.items():
+        if name not in surveys:
+            raise InputError(f"Some buildings need the survey '{name}'. Put it back in {SURVEYS}.")
+        yield rows, surveys[name], open_survey(project, name, surveys[name])
 
 
 def _overrides(project: Project) -> dict[str, Locations]:

@@ -44,10 +44,14 @@ def train_members(
             save_module(network, folder / f"{number}.safetensors")
             curves += [{"member": name or member.title, **epoch} for epoch in history]
             then(number, network, folder)
-        facts = {
-            "hardware": workshop.hardware(plan.members[0].precision),
-            "seconds": round(time.monotonic() - started, 1),
-        }
-        write_json(folder / "facts.json", facts)
+        write_record(project, folder, started, workshop.hardware(plan.members[0].precision), curves)
+
+
+def write_record(
+    project: Project, folder: Path, started: float, hardware: str, curves: list[dict[str, Any]]
+) -> None:
+    """How the training went. A point of ``curves`` has its ``member`` and ``epoch``."""
+    seconds = round(time.monotonic() - started, 1)
+    write_json(folder / "facts.json", {"hardware": hardware, "seconds": seconds})
     table = pd.DataFrame(curves).round(5).rename_axis("step")
     write_text(project / CURVES, table.to_csv(lineterminator="\n"))

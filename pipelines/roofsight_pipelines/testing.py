@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 import shapely
 
-from roofsight_core.errors import InputError
 from roofsight_geo.footprints import measure_footprints
 from roofsight_geo.ground_grid import grid_over
 from roofsight_geo.inventory import CONFIDENCE, PREDICTION, STATUS
@@ -17,7 +16,7 @@ from roofsight_geo.rasters import Rasters
 from roofsight_metrics.detection import OUTLINES, paired, score_outlines, with_classes
 from roofsight_metrics.scores import NOTHING, Scores, score_labels
 from roofsight_pipelines.project import Project
-from roofsight_pipelines.surveys import open_survey, read_catalogue
+from roofsight_pipelines.surveys import by_survey
 from roofsight_pipelines.tables import GROUND, labels_of
 from roofsight_serving.dwellings import DwellingJob, find_dwellings
 from roofsight_serving.engine import Execution, Local
@@ -86,15 +85,10 @@ def _strictly(network: Network) -> Execution:
 def _by_survey(
     project: Project, manifest: Manifest, roofs: Any, heights: bool
 ) -> Iterator[tuple[Any, Rasters]]:
-    surveys = read_catalogue(project).surveys
-    for name, rows in roofs.groupby("survey"):
-        if name not in surveys:
-            raise InputError(
-                f"Test buildings need the survey '{name}'. Put it back in surveys.yaml."
-            )
-        rasters = rasters_for(manifest.inputs, open_survey(project, name, surveys[name]))
+    for rows, _, rasters in by_survey(project, roofs):
+        rasters = rasters_for(manifest.inputs, rasters)
         is_read = heights and manifest.inputs.reads_heights
-        yield rows, rasters if is_read else replace(rasters, heights=None)
+        yield roofs.iloc[rows], rasters if is_read else replace(rasters, heights=None)
 
 
 def _found(manifest: Manifest, network: Network, rasters: Rasters, roofs: Any) -> Iterator[Any]:

@@ -29,7 +29,7 @@ from roofsight_models.weights import load_module
 from roofsight_pipelines.learning import Imagery, Labelled, array_folder, load_array
 from roofsight_pipelines.plan import read_plan
 from roofsight_pipelines.project import NETWORKS, Project
-from roofsight_pipelines.surveys import open_survey, read_catalogue
+from roofsight_pipelines.surveys import by_survey
 from roofsight_pipelines.tables import GROUND
 
 _SIDES = {TRAIN: TRAINING, VALIDATION: VALIDATING, TEST: TESTING}
@@ -53,10 +53,9 @@ class Tiling(Strict):
 
 
 def write_tiles(project: Project, roofs: Any, tiling: Tiling, out: Path) -> None:
-    surveys, size, imagery = read_catalogue(project).surveys, tiling.views[0].size, Imagery()
+    size, imagery = tiling.views[0].size, Imagery()
     stride, jobs = size - 2 * tiling.margin, []
-    for name, rows in roofs.groupby("survey").indices.items():
-        rasters = open_survey(project, name, surveys[name])
+    for rows, survey, rasters in by_survey(project, roofs):
         rasters = rasters if len(tiling.views) > 1 else replace(rasters, heights=None)
         grid, own = grid_over(rasters.main, tiling.pixel_m), roofs.iloc[rows]
         outlines = grid.from_lonlat(own.geometry.to_numpy())
@@ -67,7 +66,7 @@ def write_tiles(project: Project, roofs: Any, tiling: Tiling, out: Path) -> None
             _BUILDING: Stencil((outlines, rows + 1)),
         }
         corners = grid.tiles_over(outlines if tiling.as_paper else ground, stride) * stride
-        reader = Reader(rasters, imagery.whites(rasters.main, surveys[name]))
+        reader = Reader(rasters, imagery.whites(rasters.main, survey))
         jobs.append((reader, partial(_tile, reader, grid, tiling, layers), corners - tiling.margin))
 
     shapes = input_shapes(tiling.views) | {

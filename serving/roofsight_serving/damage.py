@@ -6,11 +6,19 @@ from dataclasses import dataclass, field
 from roofsight_core.errors import GateError
 from roofsight_core.progress import counted, note
 from roofsight_geo.crs import Ints
+from roofsight_geo.mosaic import Mosaic
 from roofsight_geo.rasters import Rasters
 
 DAMAGED = "damaged"
 """The array of a shard that holds, for each unit of work, a damaged raster or -1."""
 MOST_DAMAGE = 0.2
+
+
+def refuse_damaged_files(rasters: Rasters, most: float) -> None:
+    """Before any work: too many of the files are truncated, or have no header."""
+    for mosaic in rasters.mosaics:
+        lost = _damaged_files(mosaic)
+        _limit(len(lost) / (len(mosaic.unreadable) + len(mosaic.rasters)), most, _described(lost))
 
 
 @dataclass
@@ -21,30 +29,14 @@ class Damage:
     most: float | None
     by_raster: Counter[int] = field(default_factory=Counter)
 
-    def __post_init__(self) -> None:
-        for mosaic in self.rasters.mosaics:
-            lost, kept = len(mosaic.unreadable), len(mosaic.rasters)
-            self._limit(lost / (lost + kept), self._unreadable())
-
     def add(self, damaged: Ints) -> None:
         self.by_raster.update(damaged[damaged >= 0].tolist())
-        self._limit(self.by_raster.total() / max(self.total, 1), self._undecodable())
+        _limit(self.by_raster.total() / max(self.total, 1), self.most or 0, self._undecodable())
 
     def report(self) -> None:
-        for fault in filter(None, (self._unreadable(), self._undecodable())):
+        files = [file for mosaic in self.rasters.mosaics for file in _damaged_files(mosaic)]
+        for fault in filter(None, (_described(files), self._undecodable())):
             note(f"WARNING: {fault} What nothing else shows is no_data. Copy the files again.")
-
-    def _limit(self, share: float, fault: str) -> None:
-        if share > (self.most or 0):
-            raise GateError(
-                f"{fault} That is over {self.most or 0:.0%} of them. Copy the files again, "
-                "or allow more with --max-damage, such as --max-damage 0.5."
-            )
-
-    def _unreadable(self) -> str:
-        files = [file for mosaic in self.rasters.mosaics for file in mosaic.unreadable]
-        count = counted(len(files), "damaged raster")
-        return f"{count} cannot be read at all: {_some(files)}." if files else ""
 
     def _undecodable(self) -> str:
         if not self.by_raster:
@@ -53,6 +45,23 @@ class Damage:
         files = _some([names[raster] for raster, _ in self.by_raster.most_common()])
         count = f"{self.by_raster.total():,} of {counted(self.total, self.unit)}"
         return f"Damaged blocks, which cannot be decoded, lie under {count}: {files}."
+
+
+def _damaged_files(mosaic: Mosaic) -> list[str]:
+    return [*mosaic.unreadable, *(raster.path for raster in mosaic.rasters if raster.is_cut_short)]
+
+
+def _described(files: list[str]) -> str:
+    count = counted(len(files), "raster is", "rasters are")
+    return f"{count} truncated or unreadable: {_some(files)}." if files else ""
+
+
+def _limit(share: float, most: float, fault: str) -> None:
+    if share > most:
+        raise GateError(
+            f"{fault} That is {share:.0%} of them, and over {most:.0%}. Copy the files again, or "
+            "score what is left with a higher --max-damage, up to 1."
+        )
 
 
 def _some(files: list[str]) -> str:

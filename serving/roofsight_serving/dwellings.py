@@ -16,10 +16,10 @@ import numpy as np
 import shapely
 
 from roofsight_geo.burning import trace
-from roofsight_geo.crs import LONLAT, Ints
+from roofsight_geo.crs import LONLAT, Ints, moved
 from roofsight_geo.cutter import Cutter
 from roofsight_geo.footprints import measure_shapes
-from roofsight_geo.ground_grid import GroundGrid, moved
+from roofsight_geo.ground_grid import GroundGrid
 from roofsight_geo.instances import BUILDING, find_interiors, grow, means_by_number
 from roofsight_geo.matching import overlaps
 from roofsight_geo.mosaic import groups_of

@@ -13,9 +13,9 @@ import shapely
 from roofsight_geo import inventory
 from roofsight_geo.burning import Stencil
 from roofsight_geo.class_raster import NO_DATA, write_class_raster
+from roofsight_geo.crs import moved
 from roofsight_geo.footprints import Footprints, measure_shapes
 from roofsight_geo.grid import block_names
-from roofsight_geo.ground_grid import moved
 from roofsight_geo.inventory import Status
 from roofsight_geo.matching import overlaps
 from roofsight_geo.reading import cut_chips

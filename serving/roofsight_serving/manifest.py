@@ -1,10 +1,11 @@
 """What a bundle says about itself."""
 
+import re
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
-from pydantic import Field, model_validator
+from pydantic import AfterValidator, Field, model_validator
 
 from roofsight_core.digests import data_digest
 from roofsight_core.documents import Strict
@@ -20,11 +21,17 @@ from roofsight_metrics.detection import BUILDING, OUTLINES
 FLOAT32, FLOAT16, INT8 = "float32", "float16", "int8"
 PROBABILITIES, NOVELTY = "probabilities", "novelty"
 """A graph's outputs. Novelty above 1 is unlike the training data."""
-_GRAPH_NAMES = {"classify": "classifier", "segment": "segmenter", "spectral": "spectral"}
+GRAPH_NAMES = {"classify": "classifier", "segment": "segmenter", "spectral": "spectral"}
+
+
+def _inside(file: str) -> str:
+    if not re.fullmatch(r"graphs/\w[\w.-]*\.onnx", file):
+        raise ValueError(f"'{file}' points outside the bundle's graphs. Export the bundle again")
+    return file
 
 
 class Graph(Strict):
-    file: str = Field(pattern=r"^graphs/\w[\w.-]*\.onnx$")
+    file: Annotated[str, AfterValidator(_inside)]
     sha256: str
     self_test: list[list[float]] | None = None
     """Its own answers, where they are not the manifest's."""
@@ -33,7 +40,7 @@ class Graph(Strict):
 class Inputs(Strict):
     """How rasters become the graph's inputs, which are named after the views."""
 
-    views: list[View]
+    views: list[View] = Field(max_length=64)
     white_levels: dict[str, float]
     """By data type, the value that was white in training imagery of more than 8 bits."""
     stated_bands: dict[int, list[int]]
@@ -90,6 +97,8 @@ class Manifest(Strict):
     format: Literal[1, 2] = 2
     name: str
     hash: str = ""
+    checksum: str = ""
+    """Of all the rest, with the figures that the hash leaves out. Format 1 has none."""
     task: Literal["classify", "segment", "spectral"]
     graphs: dict[str, Annotated[dict[str, Graph], Field(min_length=1)]]
     """By name, then by precision."""
@@ -121,7 +130,7 @@ class Manifest(Strict):
 
     @property
     def graph_name(self) -> str:
-        return _GRAPH_NAMES[self.task]
+        return GRAPH_NAMES[self.task]
 
     @property
     def precisions(self) -> dict[str, Graph]:
@@ -149,5 +158,5 @@ class Manifest(Strict):
 
 def bundle_hash(document: dict[str, Any]) -> str:
     """The identity of a manifest as stored: all that decides its answers, and nothing else."""
-    described = ("hash", "metrics", "lineage")
+    described = ("hash", "checksum", "metrics", "lineage")
     return data_digest({key: value for key, value in document.items() if key not in described})

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from roofsight_core.errors import GateError, InputError
+from roofsight_core.limits import require_within
 from roofsight_geo.class_raster import NO_DATA, write_class_raster
 from roofsight_geo.rasters import Rasters
 from roofsight_geo.spectra import SPECTRA, SpectraReader
@@ -22,6 +23,7 @@ from roofsight_serving.runtime import Arrays, Network
 NO_ROOF, UNCLASSIFIED = "not a roof", "unclassified"
 _TILE_PX = 256
 """Pieces are fixed tiles, so that no pixel's height depends on the shards."""
+_MOST_PIXELS = 10**11
 _ANSWERS = "answers"
 
 Window = tuple[int, int, int, int]
@@ -74,6 +76,7 @@ def classify_pixels(job: PixelJob, execution: Execution, out: Path) -> pd.DataFr
     rows = max((execution.shard_size or 0) // _TILE_PX, 1) * _TILE_PX
     if others or cube is None:
         raise InputError("A class raster has one grid. Give --cube one file, or a VRT of several.")
+    require_within(raster.path, raster.width * raster.height, _MOST_PIXELS, "pixels", "Split it.")
     shards = [
         (left, top, min(_TILE_PX, raster.width - left), min(rows, raster.height - top))
         for top in range(0, raster.height, rows)

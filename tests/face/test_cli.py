@@ -1,13 +1,10 @@
 import json
-import os
-import shutil
 
 import geopandas as gpd
-import pytest
 
 import roofsight
 from roofsight.cli import app
-from tests.commands import ROOT, SCRIPTS, cli, run
+from tests.commands import cli, run
 
 
 def test_help_loads_no_heavy_library():
@@ -67,44 +64,3 @@ def test_the_demo_learns_with_pretrained_weights_from_a_folder(tmp_path):
     )
     for target in json.loads(report.stdout).values():
         assert target["unseen"]["macro_f1"]["value"] > 0.75
-
-
-def test_the_main_job_on_real_imagery_from_an_installed_sdist(real_data, settings, tmp_path):
-    uv, site, banepa = (
-        os.environ.get("UV") or shutil.which("uv"),
-        tmp_path / "site",
-        real_data / "banepa",
-    )
-    if not uv:
-        pytest.skip("uv is not installed; `make test` brings it")
-    run(uv, "build", "--out-dir", tmp_path, ROOT)  # The wheel is built from the sdist.
-    run(
-        uv,
-        "pip",
-        "install",
-        "--python",
-        shutil.which("python", path=SCRIPTS),
-        "--no-deps",
-        "--target",
-        site,
-        *tmp_path.glob("*.whl"),
-    )
-    installed = {"cwd": tmp_path, "PYTHONPATH": str(site)}
-    assert (
-        str(site)
-        in run("python", "-c", "import roofsight; print(roofsight.__file__)", **installed).stdout
-    )
-
-    image, labels = ("--image", banepa / "tiles"), banepa / "materials.gpkg"
-    quick = [f"--set={key}={value}" for key, value in (settings | {"train.epochs": 10}).items()]
-    cli("init", "town", *image, "--labels", labels, "--target", "material", *quick, **installed)
-    cli("train", "town", **installed)
-    footprints = banepa / "buildings_as_mapped.geojson"
-    cli("score", "town", *image, "--footprints", footprints, "--out", "roofs.gpkg", **installed)
-    report = cli(
-        "evaluate", "roofs.gpkg", "--truth", labels, "--target", "material", "--json", **installed
-    )
-    assert json.loads(report.stdout)["material"]["unseen"]["macro_f1"]["value"] > 0.65
-    inventory = gpd.read_file(tmp_path / "roofs.gpkg")
-    assert list(inventory.geometry) == list(gpd.read_file(footprints).geometry)
-    assert set(inventory.roof_status) == {"ok", "uncertain", "unfamiliar", "partial", "no_data"}

@@ -67,6 +67,19 @@ def test_no_building_changes_side_as_batches_come(split):
     assert (after.side == "test").mean() == pytest.approx(0.15, abs=0.04)
 
 
+@pytest.mark.parametrize("seed", range(8))
+def test_any_batches_leave_earlier_sides_and_keep_each_block_whole(split, seed):
+    random, batches, before = np.random.default_rng(seed), [], []
+    for _ in range(3):
+        count, across = random.integers(1, 6) * 20, random.integers(3, 15)
+        corner = tuple(15 * random.integers(0, 20, 2))
+        batches.append(village(count, across, start=corner, kind=mixed(count, seed)))
+        roofs = split(*batches, seed=seed)
+        assert list(roofs.side[: len(before)]) == before and roofs.side.notna().all()
+        assert roofs.groupby(split.state[1].blocks_of(roofs)).side.nunique().max() == 1
+        before = list(roofs.side)
+
+
 def test_a_split_column_is_followed_and_validation_is_carved_from_training(split):
     first = village(100, kind=mixed(100), part=["Test"] * 20 + ["train"] * 80)
     roofs = split(first, column="part")

@@ -11,7 +11,7 @@ from roofsight_geo.views import View
 from roofsight_models.segment.losses import Truth, instance_loss, paper_loss
 from roofsight_models.segment.member import Segmenter
 from roofsight_models.segment.network import SegmentNetwork
-from roofsight_pipelines.dwelling_tables import pixel_figures
+from roofsight_pipelines.paper_tables.segment import pixel_figures
 from roofsight_pipelines.project import open_project
 from roofsight_pipelines.stages.gate import examine
 from tests.commands import cli, set_params

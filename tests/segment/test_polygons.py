@@ -49,10 +49,15 @@ def test_each_house_comes_out_once_and_whole(found):
     assert roofsight.check(inventory=found).passed
 
 
-@pytest.mark.parametrize("seed", range(1, 3))
-def test_the_shard_size_changes_no_polygon(model, tmp_path, seed):
-    image = write_raster(tmp_path / "a.tif", paint(town := terraces(seed)))
-    small, large = (roofsight.score(model, image=image, shard_size=n) for n in (seed * 224, 9000))
+@pytest.mark.parametrize("seed", range(1, 5))
+def test_any_town_comes_out_whole_wherever_windows_and_shards_end(model, tmp_path, seed):
+    random, town = np.random.default_rng(seed), terraces(seed)
+    east, north = random.integers(0, 900, 2) / 4
+    image = write_raster(
+        tmp_path / "a.tif", paint(town), Affine.translation(east, north) @ TRANSFORM
+    )
+    town, sizes = town.set_geometry(town.translate(east, north)), (random.integers(1, 700), 9000)
+    small, large = (roofsight.score(model, image=image, shard_size=int(n)) for n in sizes)
     assert list(small.geometry.to_wkb()) == list(large.geometry.to_wkb())
     pd.testing.assert_frame_equal(small, large, check_exact=True)
     assert_clean(small, town)

@@ -6,6 +6,7 @@ import sys
 import time
 
 import geopandas as gpd
+import numpy as np
 import pandas as pd
 import pytest
 import rasterio
@@ -35,9 +36,11 @@ def stop_after(count, job, monkeypatch, error=KeyboardInterrupt):
     assert not job["out"].exists()
 
 
-@pytest.mark.parametrize("size", [1, 37, 10_000])
-def test_no_answer_depends_on_its_shard(bundle, island, inventory, size):
-    some = inventory[["building", "geometry"]].sample(120, random_state=size)
+@pytest.mark.parametrize("seed", range(5))
+def test_no_answer_depends_on_its_shard_or_its_company(bundle, island, inventory, seed):
+    random = np.random.default_rng(seed)
+    size, count = int(random.integers(1, 3 ** (2 * seed) + 1)), random.integers(1, 200)
+    some = inventory[["building", "geometry"]].sample(count, random_state=random)
     again = roofsight.score(
         bundle, footprints=some, image=island.image, device="cpu", shard_size=size
     )

@@ -3,12 +3,14 @@ import shutil
 
 import geopandas as gpd
 import numpy as np
+import onnx
 import pandas as pd
 import pytest
 import rasterio
 import shapely
 
 import roofsight
+from roofsight_core.digests import file_digest
 from roofsight_serving.bundle import open_bundle, write_manifest
 from roofsight_serving.devices import gpu_count
 from tests.commands import ROOT, run
@@ -112,7 +114,10 @@ def test_a_bundle_is_plain_data_without_local_paths(bundle, trained):
         ("graph", "checksum"),
         ("classes", "checksum"),
         ("newer", "Upgrade"),
-        ("outside", "pattern"),
+        ("figures", "checksum"),
+        ("outside", "points outside"),
+        ("link", "points outside"),
+        ("external", "external data"),
         ("answers", "self-test"),
     ],
 )
@@ -131,6 +136,18 @@ def test_an_unsound_bundle_is_refused(bundle, island, tmp_path, harm, words):
             ),
             path,
         )
+    elif harm == "link":
+        graph = next(copy.glob("graphs/*"))
+        graph.symlink_to(graph.rename(tmp_path / "elsewhere.onnx"))
+    elif harm == "external":
+        stated = manifest.precisions["float32"]
+        model = onnx.load(graph := copy / stated.file)
+        onnx.external_data_helper.set_external_data(model.graph.initializer[0], "../secret")
+        graph.write_bytes(model.SerializeToString())
+        manifest.precisions["float32"] = stated.model_copy(update={"sha256": file_digest(graph)})
+        write_manifest(manifest, path)
+    elif harm == "figures":
+        path.write_text(json.dumps(json.loads(text) | {"metrics": {}}))
     elif harm == "newer":
         path.write_text(json.dumps(json.loads(text) | {"format": 99}))
     else:

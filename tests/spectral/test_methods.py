@@ -15,7 +15,7 @@ from roofsight_models.spectral.classifiers import (
     spectral_angles,
 )
 from roofsight_models.spectral.member import Spectral
-from roofsight_pipelines.band_tables import accuracies
+from roofsight_pipelines.paper_tables.spectral import accuracies
 
 RANDOM = np.random.default_rng(0)
 CUBE = RANDOM.random((30, 1, 3)) @ RANDOM.random((3, 12)) + RANDOM.normal(

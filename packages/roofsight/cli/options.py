@@ -4,7 +4,22 @@ import inspect
 from collections.abc import Callable
 from typing import Annotated, Any
 
-from typer import Argument, Option
+from typer import Argument, Context, Option
+
+Text = str | None
+Texts = list[str] | None
+Number = float | None
+
+
+def takes(metavar: str, text: str) -> Any:
+    return Option(metavar=metavar, help=text)
+
+
+def given(context: Context, *own: str) -> dict[str, Any]:
+    """A command's arguments, which are its function's too, apart from the program's ``own``."""
+    stated = {name: value for name, value in context.params.items() if name not in own}
+    return {name: value for name, value in stated.items() if value not in (None, (), [])}
+
 
 Project = Annotated[str, Argument(metavar="[PROJECT]", help="The project's folder.")]
 Model = Annotated[
@@ -13,10 +28,15 @@ Model = Annotated[
         metavar="MODEL", help="A project (its champion), a bundle folder or models:/NAME@ALIAS."
     ),
 ]
-Labels = Annotated[str | None, Option(metavar="FILE", help="Building polygons with their classes.")]
+Labels = Annotated[Text, takes("FILE", "Classes, on polygons, on points or in a table of ids.")]
+IdColumn = Annotated[Text, takes("COLUMN", "Know buildings by this column, not by their place.")]
+Zones = Annotated[Text, takes("FILE", "Polygons of wards, parishes or the like.")]
+ZoneColumn = Annotated[
+    Text, takes("COLUMN", "Names the zones; without --zones, a column of the inventory.")
+]
 Unlabelled = Annotated[
     str | None,
-    Option("--footprints", metavar="FILE", help="Buildings for `review` to choose from."),
+    Option("--footprints", metavar="FILE", help="Polygons for points, a table or `review`."),
 ]
 LabelledArea = Annotated[
     str | None,
@@ -31,6 +51,10 @@ TrackRasters = Annotated[bool, Option("--track-rasters", help="Copy the rasters 
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace an existing output.")]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 Preset = Annotated[str, Option(metavar="fast|accurate|paper", help="The training recipe.")]
+Shift = Annotated[Text, takes("DX,DY", "Move footprints east and north, in metres.")]
+Bands = Annotated[Text, takes("R,G,B", "The numbers of the colour bands.")]
+WhiteLevel = Annotated[Number, takes("VALUE", "White in 16-bit or float imagery; else measured.")]
+HeightUnits = Annotated[Text, takes("m|ft|us-ft|cm|mm", "By default, what the files say.")]
 
 
 def _paths(text: str) -> Any:
@@ -47,19 +71,10 @@ _RASTERS = {
     "points": _paths("LAS or LAZ point clouds."),
     "cube": _paths("A hyperspectral image: ENVI (its header or its data) or GeoTIFF."),
     "assume_crs": AssumeCrs,
-    "shift": Annotated[
-        str | None, Option(metavar="DX,DY", help="Move footprints east and north, in metres.")
-    ],
-    "bands": Annotated[
-        str | None, Option(metavar="R,G,B", help="The numbers of the colour bands.")
-    ],
-    "white_level": Annotated[
-        float | None,
-        Option(metavar="VALUE", help="White in 16-bit or float imagery; measured by default."),
-    ],
-    "height_units": Annotated[
-        str | None, Option(metavar="m|ft|us-ft|cm|mm", help="By default, what the files say.")
-    ],
+    "shift": Shift,
+    "bands": Bands,
+    "white_level": WhiteLevel,
+    "height_units": HeightUnits,
 }
 
 

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Argument, Option
+from typer import Argument, Context, Option
 
 import roofsight
 from roofsight.cli import options
@@ -40,6 +40,7 @@ def demo(
 
 @options.with_rasters
 def init(
+    context: Context,
     project: options.Project = ".",
     labels: options.Labels = None,
     footprints: options.Unlabelled = None,
@@ -49,12 +50,10 @@ def init(
     classes: Annotated[
         list[str] | None, Option(metavar="[TARGET=]A,B", help="The classes to label, on day one.")
     ] = None,
-    id_column: Annotated[
-        str | None, Option(metavar="COLUMN", help="Names each building across batches.")
-    ] = None,
+    id_column: options.IdColumn = None,
     task: options.Task = "classify",
     preset: options.Preset = "fast",
-    settings: Annotated[
+    set: Annotated[
         list[str] | None, Option("--set", metavar="KEY=VALUE", help="Any key of params.yaml.")
     ] = None,
     survey: Annotated[str, Option(metavar="NAME", help="A name for this imagery.")] = "main",
@@ -63,26 +62,13 @@ def init(
     **rasters: Any,
 ) -> None:
     """Make a project from rasters and labelled footprints."""
-    intake = roofsight.init(
-        project,
-        labels=labels,
-        footprints=footprints,
-        target=target or (),
-        classes=classes or (),
-        id_column=id_column,
-        task=task,
-        preset=preset,
-        set=settings or (),
-        survey=survey,
-        labelled_area=labelled_area,
-        track_rasters=track_rasters,
-        **rasters,
-    )
+    intake = roofsight.init(**options.given(context))
     _report(f"Made the project {intake.project}.", intake, project)
 
 
 @options.with_rasters
 def add(
+    context: Context,
     project: options.Project = ".",
     labels: options.Labels = None,
     footprints: options.Unlabelled = None,
@@ -95,16 +81,7 @@ def add(
     **rasters: Any,
 ) -> None:
     """Add a batch of annotations, for a known or a new survey."""
-    intake = roofsight.add(
-        project,
-        labels=labels,
-        footprints=footprints,
-        survey=survey,
-        holdout=holdout,
-        labelled_area=labelled_area,
-        track_rasters=track_rasters,
-        **rasters,
-    )
+    intake = roofsight.add(**options.given(context))
     _report(
         f"Added {intake.batch or 'the footprints'} to survey '{intake.survey}'.", intake, project
     )
@@ -140,6 +117,7 @@ def tables(project: options.Project = ".") -> None:
 
 
 def weights(
+    context: Context,
     out: Annotated[str, Option(metavar="DIR", help="The folder to fill.")],
     task: options.Task = "classify",
     preset: options.Preset = "fast",
@@ -149,9 +127,7 @@ def weights(
     overwrite: options.Overwrite = False,
 ) -> None:
     """Fetch pretrained weights, for training without internet."""
-    for path in roofsight.weights(
-        out, task=task, preset=preset, backbone=backbone or (), overwrite=overwrite
-    ):
+    for path in roofsight.weights(**options.given(context)):
         print(f"Wrote {path}.")
     print("Name the folder in ROOFSIGHT_WEIGHTS, or as machine.weights in params.yaml.")
 

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any
 
-from typer import Argument, Option
+from typer import Argument, Context, Option
 
 import roofsight
 from roofsight.cli import options
@@ -10,6 +10,7 @@ from roofsight.cli import options
 
 @options.with_rasters
 def review(
+    context: Context,
     count: Annotated[int, Option(metavar="N", help="How many buildings to choose.")],
     out: Annotated[
         str, Option(metavar="FILE.gpkg", help="The layer; a page is written beside it.")
@@ -19,8 +20,8 @@ def review(
     ] = None,
     project: Annotated[str, Option("--project", metavar="PROJECT", help="Its folder.")] = ".",
     random: Annotated[bool, Option("--random", help="Draw a sample for `totals`.")] = False,
-    zones: Annotated[str | None, Option(metavar="FILE", help="Draw it within these areas.")] = None,
-    zone_column: Annotated[str | None, Option(metavar="COLUMN", help="Names the zones.")] = None,
+    zones: options.Zones = None,
+    zone_column: options.ZoneColumn = None,
     survey: Annotated[str | None, Option(metavar="NAME", help="The imagery to show.")] = None,
     suspects: Annotated[bool, Option(help="Also list labels that are probably wrong.")] = True,
     seed: Annotated[int, Option(metavar="N", help="Another number gives another choice.")] = 0,
@@ -28,20 +29,7 @@ def review(
     **rasters: Any,
 ) -> None:
     """Choose the buildings most worth labelling, and make a page to label them on."""
-    chosen = roofsight.review(
-        inventory,
-        project=project,
-        count=count,
-        out=out,
-        random=random,
-        zones=zones,
-        zone_column=zone_column,
-        survey=survey,
-        suspects=suspects,
-        seed=seed,
-        overwrite=overwrite,
-        **rasters,
-    )
+    chosen = roofsight.review(**options.given(context))
     found = chosen.attrs
     shown = f", as survey '{found['survey']}' shows them" if found["survey"] else ""
     print(f"Chose {len(chosen):,} buildings{shown}. Label them on the page {found['page']},")

@@ -3,7 +3,7 @@
 import json
 from typing import Annotated, Any
 
-from typer import Argument, Option
+from typer import Argument, Context, Option
 
 import roofsight
 from roofsight.cli import options
@@ -28,6 +28,7 @@ def export(
 
 @options.with_rasters
 def check(
+    context: Context,
     model: Annotated[
         str | None,
         Argument(metavar="[MODEL]", help="The model to score with; alone, a project to check."),
@@ -41,14 +42,7 @@ def check(
     **rasters: Any,
 ) -> None:
     """Run the gates alone, and draw footprints over the imagery."""
-    checked = roofsight.check(
-        model,
-        footprints=footprints,
-        inventory=inventory,
-        out=out,
-        overwrite=overwrite,
-        **rasters,
-    )
+    checked = roofsight.check(**options.given(context))
     for finding in checked.findings:
         detail = f": {finding.message}" if finding.outcome == "warning" else ""
         print(f"{finding.outcome:8} {finding.check}{detail}")
@@ -62,6 +56,7 @@ def check(
 
 @options.with_rasters
 def score(
+    context: Context,
     model: options.Model,
     out: Annotated[
         str,
@@ -101,27 +96,13 @@ def score(
     **rasters: Any,
 ) -> None:
     """Judge every footprint, or find the buildings. After a stop, run it again to carry on."""
-    inventory = roofsight.score(
-        model,
-        footprints=footprints,
-        out=out,
-        device=device,
-        precision=precision,
-        scheduler=scheduler,
-        accept_drift=accept_drift,
-        only_covered=only_covered,
-        max_damage=max_damage,
-        shard_size=shard_size,
-        square=square,
-        class_raster=class_raster,
-        overwrite=overwrite,
-        **rasters,
-    )
+    inventory = roofsight.score(**options.given(context))
     _report(inventory)
 
 
 @options.with_rasters
 def heights(
+    context: Context,
     footprints: Annotated[str, _FOOTPRINTS],
     out: Annotated[str, Option(metavar="FILE", help="In any format of an inventory.")],
     only_covered: OnlyCovered = False,
@@ -130,14 +111,7 @@ def heights(
     **rasters: Any,
 ) -> None:
     """Measure each roof's height, slope and true area, with no model."""
-    table = roofsight.heights(
-        footprints=footprints,
-        out=out,
-        only_covered=only_covered,
-        max_damage=max_damage,
-        overwrite=overwrite,
-        **rasters,
-    )
+    table = roofsight.heights(**options.given(context))
     _report(table)
 
 
@@ -156,10 +130,9 @@ def _tally(column: Any) -> str:
 
 
 def evaluate(
+    context: Context,
     predictions: Annotated[str, Argument(metavar="PREDICTIONS", help="An inventory.")],
-    truth: Annotated[
-        str, Option(metavar="FILE", help="Building polygons with their true classes.")
-    ],
+    truth: Annotated[str, options.takes("FILE", "True classes, in any form that labels take.")],
     target: Annotated[
         list[str] | None, Option(metavar="COLUMN", help="By default, all that both files have.")
     ] = None,
@@ -167,20 +140,14 @@ def evaluate(
         list[str] | None, Option(metavar="OLD=NEW", help="Map a class of the truth; OLD= drops it.")
     ] = None,
     labelled_area: options.LabelledArea = None,
+    id_column: options.IdColumn = None,
     assume_crs: options.AssumeCrs = None,
     as_json: options.Json = False,
 ) -> None:
     """Compare an inventory with true labels."""
     from roofsight_report.text import describe_evaluations
 
-    results = roofsight.evaluate(
-        predictions,
-        truth=truth,
-        target=target or (),
-        relabel=relabel or (),
-        labelled_area=labelled_area,
-        assume_crs=assume_crs,
-    )
+    results = roofsight.evaluate(**options.given(context, "as_json"))
     if as_json:
         print(json.dumps({name: result.model_dump() for name, result in results.items()}, indent=1))
     else:

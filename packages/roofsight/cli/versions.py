@@ -5,7 +5,7 @@ import signal
 from dataclasses import asdict
 from typing import Annotated
 
-from typer import Option
+from typer import Context, Option
 
 import roofsight
 from roofsight.cli import options
@@ -34,6 +34,7 @@ def ui(
 
 
 def promote(
+    context: Context,
     project: options.Project = ".",
     version: Annotated[int | None, Option(metavar="N", help="By default, the challenger.")] = None,
     accept_labels: Annotated[
@@ -45,11 +46,7 @@ def promote(
     reason: _Reason = None,
 ) -> None:
     """Make a version champion, if it is shown to be no worse."""
-    print(
-        roofsight.promote(
-            project, version=version, accept_labels=accept_labels, force=force, reason=reason
-        )
-    )
+    print(roofsight.promote(**options.given(context)))
 
 
 def rollback(project: options.Project = ".", reason: _Reason = None) -> None:
@@ -58,6 +55,7 @@ def rollback(project: options.Project = ".", reason: _Reason = None) -> None:
 
 
 def ci_retrain(
+    context: Context,
     project: options.Project = ".",
     promote: Annotated[
         bool, Option("--promote", help="Register, and promote through the gate.")
@@ -67,11 +65,7 @@ def ci_retrain(
     overwrite: options.Overwrite = False,
 ) -> None:
     """Pull, reproduce, push, and report the comparison."""
-    print(
-        roofsight.ci_retrain(
-            project, promote=promote, base=base, out=out, overwrite=overwrite
-        ).report
-    )
+    print(roofsight.ci_retrain(**options.given(context)).report)
 
 
 def ci_score(project: options.Project = ".") -> None:

@@ -2,7 +2,6 @@
 
 import hashlib
 import os
-from concurrent.futures import ThreadPoolExecutor
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -12,7 +11,7 @@ import numpy as np
 from roofsight_core.digests import data_digest, file_digest
 from roofsight_core.documents import read_document
 from roofsight_core.files import write_json, write_text
-from roofsight_core.machine import core_count
+from roofsight_core.threads import ahead
 from roofsight_core.version import __version__
 from roofsight_geo.rasters import KINDS, Rasters
 from roofsight_geo.sources import is_url
@@ -27,9 +26,9 @@ _CODE = {
     "tune": ("geo models metrics", "learning plan presets searching tables pixel_table tiling"),
     "chips": ("geo", "learning pixel_table tiling"),
     "train": ("geo models metrics", "learning plan tables teaching pixel_table tiling"),
-    "fuse": ("geo models metrics", "learning presets tables pixel_table tiling"),
-    "export": ("geo models serving", "exporting learning plan pixel_table tiling"),
-    "evaluate": ("geo metrics serving report", "tables testing"),
+    "fuse": ("geo models metrics", "choice learning presets tables pixel_table tiling"),
+    "export": ("geo models serving", "choice exporting learning plan pixel_table tiling"),
+    "evaluate": ("geo metrics serving report", "card tables testing"),
 }
 # Sections that params.yaml may leave out. DVC would refuse such a file if dvc.yaml named them.
 _SETTINGS: dict[str, Any] = {
@@ -90,13 +89,9 @@ def _survey_digests(rasters: Rasters, cache: dict[str, Any]) -> dict[str, list[s
             "ndsm" if heights.above_ground else "dsm": heights.surface,
             "dtm": heights.terrain,
         }
-    with ThreadPoolExecutor(core_count()) as pool:
-        digests = {
-            kind: list(pool.map(whole, each.rasters)) for kind, each in mosaics.items() if each
-        }
-        return digests | (
-            {"points": list(pool.map(digest, heights.clouds))} if heights and heights.clouds else {}
-        )
+    digests = {kind: list(ahead(whole, each.rasters)) for kind, each in mosaics.items() if each}
+    clouds = heights.clouds if heights else ()
+    return digests | ({"points": list(ahead(digest, clouds))} if clouds else {})
 
 
 def _code_digest(stage: str, task: str) -> str:

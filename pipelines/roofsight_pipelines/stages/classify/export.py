@@ -4,25 +4,23 @@ from typing import Any
 
 import numpy as np
 
-from roofsight_core.documents import read_document
 from roofsight_geo.looks import summarise_looks
 from roofsight_geo.rasters import HEIGHTS, IMAGE
 from roofsight_metrics.scores import macro_f1
 from roofsight_models.classify.training import UNLABELLED
 from roofsight_models.familiarity import fit_familiarity
-from roofsight_pipelines.exporting import LEAST_AGREEMENT, inputs_of, seen_blocks, write_graphs
+from roofsight_pipelines.exporting import LEAST_AGREEMENT, inputs_of, write_draft, write_graphs
 from roofsight_pipelines.learning import load_array, read_labelled, shown_by_source
 from roofsight_pipelines.plan import load_ensemble
-from roofsight_pipelines.project import CHIPS, DRAFT_MANIFEST, FUSION, Project
-from roofsight_serving.bundle import write_manifest
-from roofsight_serving.manifest import NOVELTY, PROBABILITIES, Manifest, Target
+from roofsight_pipelines.project import CHIPS, Project
+from roofsight_serving.manifest import NOVELTY, PROBABILITIES
 from roofsight_serving.runtime import Arrays
 
 _MOST_ROWS, _QUANTISED_ON, _LEAST_TO_COMPARE = 2000, 128, 20
 
 
 def run(project: Project) -> None:
-    params, labelled, model = project.params, read_labelled(project), load_ensemble(project)
+    labelled, model = read_labelled(project), load_ensemble(project)
     folder, views = project / CHIPS, {view.name: view for view in model.views}
     pictures = [view.name for view in model.views if view.source == IMAGE]
     shuffled = np.random.default_rng(0).permutation(len(labelled.roofs))
@@ -59,25 +57,6 @@ def run(project: Project) -> None:
     chip_m = float(np.median(sides_m)) * min(view.grow / view.size for view in model.views)
     spec, outputs = inputs_of(project, model.views, chip_m), [PROBABILITIES, NOVELTY]
     sample = inputs(train[:_QUANTISED_ON])
-    graphs = write_graphs(
-        project, "classifier", model, spec, outputs, sample, inputs(validation), is_as_good
-    )
-    promises = read_document(project / FUSION / "facts.json")["promises"]
-    manifest = Manifest(
-        name=params.name,
-        task=params.task,
-        inputs=spec,
-        targets=[
-            Target(
-                name=name,
-                classes=classes,
-                promise=promises[name][-1],
-                promise_without_heights=promises[name][0] if len(promises[name]) > 1 else None,
-            )
-            for name, classes in labelled.classes.items()
-        ],
-        seen=seen_blocks(project),
-        looks=summarise_looks(inputs(train[:400])[pictures[0]]) if pictures else {},
-        **graphs,
-    )
-    write_manifest(manifest, project / DRAFT_MANIFEST)
+    graphs = write_graphs(project, model, spec, outputs, sample, inputs(validation), is_as_good)
+    looks = summarise_looks(inputs(train[:400])[pictures[0]]) if pictures else {}
+    write_draft(project, labelled, spec, looks=looks, **graphs)

@@ -18,6 +18,7 @@ from roofsight_models.classify.training import UNLABELLED
 from roofsight_models.tuning import Tuner
 from roofsight_models.weights import save_module
 from roofsight_pipelines import presets
+from roofsight_pipelines.choice import write_choice
 from roofsight_pipelines.learning import Labelled, load_array, read_labelled, shown_by_source
 from roofsight_pipelines.plan import open_workshop, read_plan
 from roofsight_pipelines.project import CHIPS, FINGERPRINTS, FUSION, NETWORKS, Project
@@ -90,19 +91,15 @@ def run(project: Project) -> None:
         for name, head in heads.items():
             save_module(head, folder / f"{name}.safetensors")
         write_json(folder / "fusion.json", fusion.model_dump(mode="json"))
-        facts = {
-            "seconds": round(time.monotonic() - started, 1),
-            "used": sorted({n for b in blends.values() for e in b.chosen() for n in e.members}),
-            "promises": {t: [each.model_dump() for each in own] for t, own in promises.items()},
-            "chosen": {
-                target: [
-                    e.title + ", with flips" * any(fusion.flips[m] for m in e.members)
-                    for e in blend.chosen()
-                ]
-                for target, blend in blends.items()
-            },
+        used = sorted({n for b in blends.values() for e in b.chosen() for n in e.members})
+        chosen = {
+            target: [
+                e.title + ", with flips" * any(fusion.flips[m] for m in e.members)
+                for e in blend.chosen()
+            ]
+            for target, blend in blends.items()
         }
-        write_json(folder / "facts.json", facts)
+        write_choice(folder, started, used=used, chosen=chosen, promises=promises)
 
 
 def _outputs(

@@ -4,27 +4,27 @@ from typing import Any
 
 import numpy as np
 
-from roofsight_core.documents import read_document
 from roofsight_geo.instances import pixel_classes
 from roofsight_models.segment.checking import find_in_tiles
 from roofsight_models.segment.member import Segmenter
 from roofsight_models.segment.tiles import TRAINING, VALIDATING
-from roofsight_pipelines.exporting import LEAST_AGREEMENT, inputs_of, seen_blocks, write_graphs
+from roofsight_pipelines.choice import read_choice
+from roofsight_pipelines.exporting import LEAST_AGREEMENT, inputs_of, write_draft, write_graphs
 from roofsight_pipelines.learning import read_labelled
 from roofsight_pipelines.plan import read_plan
-from roofsight_pipelines.project import CHIPS, DRAFT_MANIFEST, FUSION, Project
+from roofsight_pipelines.project import CHIPS, Project
 from roofsight_pipelines.tiling import ground_for, load_segmenter, validation_tiles
-from roofsight_serving.bundle import write_manifest
-from roofsight_serving.manifest import PROBABILITIES, Dwellings, Manifest, Target
+from roofsight_serving.manifest import PROBABILITIES
 from roofsight_serving.runtime import Arrays
 
 _QUANTISED_ON = 8
 
 
 def run(project: Project) -> None:
-    facts, labelled = read_document(project / FUSION / "facts.json"), read_labelled(project)
-    views = read_plan(project, Segmenter).members[facts["used"][0]].views
-    tiles, dwellings = ground_for(labelled, project / CHIPS).tiles, Dwellings(**facts["dwellings"])
+    choice, labelled = read_choice(project), read_labelled(project)
+    views = read_plan(project, Segmenter).members[choice.used[0]].views
+    tiles, dwellings = ground_for(labelled, project / CHIPS).tiles, choice.dwellings
+    assert dwellings
     which = validation_tiles(tiles)
 
     def inputs(chosen: Any) -> Arrays:
@@ -38,21 +38,10 @@ def run(project: Project) -> None:
         f1 = [find_in_tiles(tiles, which, each, dwellings.separation).f1 for each in outputs]
         return bool(np.mean(new == old) >= LEAST_AGREEMENT and f1[0] >= f1[1])
 
-    network = load_segmenter(project, facts["used"][0], facts["flips"])
+    network = load_segmenter(project, choice.used[0], choice.flips)
     sample = inputs(tiles.holding(TRAINING, _QUANTISED_ON))
     spec = inputs_of(project, views, dwellings.pixel_m / 2)
-    manifest = Manifest(
-        name=project.params.name,
-        task="segment",
-        inputs=spec,
-        targets=[
-            Target(name=name, classes=classes, promise=facts["promises"][name])
-            for name, classes in labelled.classes.items()
-        ],
-        dwellings=dwellings,
-        seen=seen_blocks(project),
-        **write_graphs(
-            project, "segmenter", network, spec, [PROBABILITIES], sample, inputs(which), is_as_good
-        ),
+    graphs = write_graphs(
+        project, network, spec, [PROBABILITIES], sample, inputs(which), is_as_good
     )
-    write_manifest(manifest, project / DRAFT_MANIFEST)
+    write_draft(project, labelled, spec, dwellings=dwellings, **graphs)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import shapely
 
-from roofsight_core.files import atomic_folder, write_json
+from roofsight_core.files import atomic_folder
 from roofsight_core.progress import note
 from roofsight_geo.footprints import measure_footprints
 from roofsight_geo.instances import Separation
@@ -16,6 +16,7 @@ from roofsight_metrics.detection import OUTLINES
 from roofsight_models.hardware import choose_device
 from roofsight_models.segment.checking import Found, best_separation, find_in_tiles, predict_tiles
 from roofsight_models.segment.member import Segmenter
+from roofsight_pipelines.choice import write_choice
 from roofsight_pipelines.learning import read_labelled
 from roofsight_pipelines.plan import read_plan
 from roofsight_pipelines.project import CHIPS, FUSION, Project
@@ -56,17 +57,16 @@ def run(project: Project) -> None:
         sharpness = float(fit_weights([np.log(chances)], truth)[0][0])
         odds, right = chances**sharpness, chances.argmax(axis=1) == truth
         made = promise(odds.max(axis=1) / odds.sum(axis=1), right, params.calibration.accuracy)
-        promises[target] = made.model_dump()
+        promises[target] = [made]
     dwellings = Dwellings(pixel_m=first.pixel_m, separation=best.rule, sharpness=sharpness)
     title = f"{members[best.number].title} at {first.pixel_m:g} m" + ", with flips" * best.flips
     with atomic_folder(project / FUSION) as folder:
-        facts = {
-            "seconds": round(time.monotonic() - started, 1),
-            "used": [best.number],
-            "flips": best.flips,
-            "validation_f1": round(best.found.f1, 4),
-            "dwellings": dwellings.model_dump(),
-            "promises": promises,
-            "chosen": {target: [title] for target in (OUTLINES, *labelled.classes)},
-        }
-        write_json(folder / "facts.json", facts)
+        write_choice(
+            folder,
+            started,
+            used=[best.number],
+            chosen={target: [title] for target in (OUTLINES, *labelled.classes)},
+            promises=promises,
+            flips=best.flips,
+            dwellings=dwellings,
+        )

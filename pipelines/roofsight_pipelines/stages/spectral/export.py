@@ -2,31 +2,31 @@
 
 import numpy as np
 
-from roofsight_core.documents import read_document, read_record
+from roofsight_core.documents import read_record
 from roofsight_geo.looks import BRIGHTNESS
 from roofsight_geo.spectra import SPECTRA, Bands
 from roofsight_models.familiarity import fit_familiarity
-from roofsight_pipelines.exporting import seen_blocks, write_graphs
+from roofsight_pipelines.choice import read_choice
+from roofsight_pipelines.exporting import write_draft, write_graphs
 from roofsight_pipelines.learning import read_labelled
 from roofsight_pipelines.pixel_table import load_spectral, read_sides
-from roofsight_pipelines.project import DRAFT_MANIFEST, FUSION, VIEWS, Project
+from roofsight_pipelines.project import VIEWS, Project
 from roofsight_pipelines.surveys import open_survey, read_catalogue
-from roofsight_serving.bundle import write_manifest
-from roofsight_serving.manifest import NOVELTY, PROBABILITIES, Inputs, Manifest, Target
+from roofsight_serving.manifest import NOVELTY, PROBABILITIES, Inputs
 
 _MOST_ROWS, _ANY_RESOLUTION_M = 4000, 1000
 
 
 def run(project: Project) -> None:
-    facts, labelled = read_document(project / FUSION / "facts.json"), read_labelled(project)
-    model, table = load_spectral(project, facts["used"][0]), read_record(Bands, project / VIEWS)
+    choice, labelled = read_choice(project), read_labelled(project)
+    model, table = load_spectral(project, choice.used[0]), read_record(Bands, project / VIEWS)
     sides = [side.thinned(_MOST_ROWS) for side in read_sides(project, labelled)]
     spectra = np.concatenate([side.features for side in sides])[:, model.member.bands]
     labels = np.concatenate([side.labels for side in sides])[:, None]
     reduced = model.describe(spectra)
     trains = np.arange(len(labels)) < len(sides[0].labels)
     model.familiarity = fit_familiarity(reduced, labels, trains, False)
-    model.sharpness = facts["sharpness"]
+    model.sharpness = choice.sharpness
 
     wavelengths = [table.wavelengths[n] for n in model.member.bands if n < len(table.wavelengths)]
     height = len(wavelengths) < len(model.member.bands)
@@ -38,16 +38,9 @@ def run(project: Project) -> None:
     surveys = read_catalogue(project).labelled.items()
     cubes = filter(None, (open_survey(project, name, each).cube for name, each in surveys))
     bright = round(float(np.median([cube.brightness() for cube in cubes])), 4)
-    manifest = Manifest(
-        name=project.params.name,
-        task="spectral",
-        inputs=spec,
-        targets=[
-            Target(name=n, classes=c, promise=facts["promise"]) for n, c in labelled.classes.items()
-        ],
-        looks={BRIGHTNESS: (bright, 0)},
-        seen=seen_blocks(project),
-        leaves_unclassified=model.member.classifier == "SAM",
-        **write_graphs(project, "spectral", model, spec, outputs, sample, {}, lambda *_: False),
-    )
-    write_manifest(manifest, project / DRAFT_MANIFEST)
+    graphs = write_graphs(project, model, spec, outputs, sample, {}, lambda *_: False)
+    own = {
+        "looks": {BRIGHTNESS: (bright, 0)},
+        "leaves_unclassified": model.member.classifier == "SAM",
+    }
+    write_draft(project, labelled, spec, **own, **graphs)

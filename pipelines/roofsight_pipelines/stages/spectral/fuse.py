@@ -6,9 +6,10 @@ import numpy as np
 import pandas as pd
 from scipy.special import softmax
 
-from roofsight_core.files import atomic_folder, write_json
+from roofsight_core.files import atomic_folder
 from roofsight_metrics.calibration import fit_weights, promise
 from roofsight_models.spectral.member import Spectral
+from roofsight_pipelines.choice import write_choice
 from roofsight_pipelines.learning import read_labelled
 from roofsight_pipelines.pixel_table import load_spectral, read_sides
 from roofsight_pipelines.plan import read_plan
@@ -32,11 +33,11 @@ def run(project: Project) -> None:
     right = by_roof.argmax(axis=1) == held.labels[np.unique(roof, return_index=True)[1]]
     made = promise(by_roof.max(axis=1), right, project.params.calibration.accuracy)
     with atomic_folder(project / FUSION) as folder:
-        facts = {
-            "seconds": round(time.monotonic() - started, 1),
-            "used": [chosen],
-            "sharpness": sharpness,
-            "promise": made.model_dump(),
-            "chosen": {target: [plan.members[chosen].title] for target in plan.classes},
-        }
-        write_json(folder / "facts.json", facts)
+        write_choice(
+            folder,
+            started,
+            used=[chosen],
+            chosen={target: [plan.members[chosen].title] for target in plan.classes},
+            promises={target: [made] for target in plan.classes},
+            sharpness=sharpness,
+        )

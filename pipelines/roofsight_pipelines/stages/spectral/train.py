@@ -3,9 +3,8 @@
 import time
 
 import numpy as np
-import pandas as pd
 
-from roofsight_core.files import atomic_folder, write_json, write_text
+from roofsight_core.files import atomic_folder
 from roofsight_core.progress import progress_bar
 from roofsight_models.spectral.classifiers import fit_spectral
 from roofsight_models.spectral.member import Spectral
@@ -13,7 +12,8 @@ from roofsight_models.weights import save_module
 from roofsight_pipelines.learning import read_labelled
 from roofsight_pipelines.pixel_table import read_sides
 from roofsight_pipelines.plan import read_plan
-from roofsight_pipelines.project import CURVES, NETWORKS, Project
+from roofsight_pipelines.project import NETWORKS, Project
+from roofsight_pipelines.teaching import write_record
 
 _MOST_PIXELS = 10_000
 
@@ -31,11 +31,9 @@ def run(project: Project) -> None:
             # With no epochs, a curve runs over the number of bands, and its loss is the error rate.
             right = np.mean(model.predict(training.features) == training.labels)
             points = member.curve or {len(member.bands): right}
-            curves += [(member.title, bands, 1 - accuracy) for bands, accuracy in points.items()]
+            curves += [
+                {"member": member.title, "epoch": bands, "train_loss": 1 - accuracy}
+                for bands, accuracy in points.items()
+            ]
             bar.update()
-        write_json(
-            folder / "facts.json",
-            {"hardware": "cpu", "seconds": round(time.monotonic() - started, 1)},
-        )
-    table = pd.DataFrame(curves, columns=["member", "epoch", "train_loss"])
-    write_text(project / CURVES, table.round(5).rename_axis("step").to_csv(lineterminator="\n"))
+        write_record(project, folder, started, "cpu", curves)

@@ -4,17 +4,17 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import geopandas as gpd
 import numpy as np
 import pandas as pd
 
-from roofsight_core.documents import read_document, read_record
+from roofsight_core.documents import read_record
 from roofsight_geo.spectra import Bands
-from roofsight_metrics.splits import TEST
 from roofsight_models.spectral.member import Spectral
 from roofsight_models.spectral.reduction import COMPONENTS
 from roofsight_pipelines import project as files
+from roofsight_pipelines.choice import read_choice
 from roofsight_pipelines.learning import read_labelled
+from roofsight_pipelines.paper_tables import SHIPPED, as_text, read_test_side
 from roofsight_pipelines.pixel_table import cut_pixels, load_spectral, read_sides
 from roofsight_pipelines.plan import read_plan
 from roofsight_pipelines.project import Project
@@ -37,35 +37,27 @@ class BandTables:
         return {1: self.accuracy, 2: self.errors}
 
     def __str__(self) -> str:
-        return (
-            f"Error matrices of the test pixels\n{self.errors.to_string(index=False)}\n\n"
-            f"Table 1. Accuracy on the test pixels (%)\n{self.accuracy.to_string(index=False)}\n\n"
-            f"* is in the bundle. Validation chose it; these figures chose nothing.\n"
-            f"See {self.plot}."
-        )
+        titled = {
+            "Error matrices of the test pixels": self.errors,
+            "Table 1. Accuracy on the test pixels (%)": self.accuracy,
+        }
+        return f"{as_text(titled)}\nSee {self.plot}."
 
 
 def make_band_tables(project: Project) -> BandTables:
-    plan, test = read_plan(project, Spectral), gpd.read_parquet(project / files.TEST)
-    test, ((target, classes),) = (
-        test[test.side == TEST].reset_index(drop=True),
-        plan.classes.items(),
-    )
+    plan, test = read_plan(project, Spectral), read_test_side(project)
+    ((target, classes),) = plan.classes.items()
     features, rows = cut_pixels(project, test, read_record(Bands, project / files.VIEWS))
     truth = pd.Index(classes).get_indexer(labels_of(test)[target])[rows]
     features, truth = features[truth >= 0], truth[truth >= 0]
-    (chosen,), figures, errors = (
-        read_document(project / files.FUSION / "facts.json")["used"],
-        [],
-        [],
-    )
+    (chosen,), figures, errors = read_choice(project).used, [], []
     for number, member in enumerate(plan.members):
         matrix = np.zeros((len(classes), len(classes) + 1), int)
         np.add.at(matrix, (truth, load_spectral(project, number).predict(features)), 1)
         is_reduced = member.reduction in ("PCA", "MNF")
         name = {
             "subset": member.subset,
-            "classifier": member.classifier + " *" * (number == chosen),
+            "classifier": member.classifier + SHIPPED * (number == chosen),
         }
         overall, by_class = accuracies(matrix)
         figures.append(
@@ -99,7 +91,7 @@ def draw_bands(project: Project, path: Path, curves: Any = None) -> None:
         read_labelled(project),
         read_record(Bands, project / files.VIEWS).wavelengths,
     )
-    (chosen,) = read_document(project / files.FUSION / "facts.json")["used"]
+    (chosen,) = read_choice(project).used
     member, training = (
         read_plan(project, Spectral).members[chosen],
         read_sides(project, labelled)[0],

@@ -16,9 +16,10 @@ from roofsight_metrics.splits import HOLDOUT, RANDOM, TEST
 from roofsight_models.classify.ensemble import Ensemble
 from roofsight_models.classify.member import Member
 from roofsight_pipelines import project as files
+from roofsight_pipelines.paper_tables import SHIPPED, as_text
 from roofsight_pipelines.plan import load_ensemble, read_plan
 from roofsight_pipelines.project import Project
-from roofsight_pipelines.surveys import open_survey, read_catalogue
+from roofsight_pipelines.surveys import by_survey
 from roofsight_pipelines.tables import labels_of
 from roofsight_serving.bundle import open_bundle
 
@@ -42,18 +43,7 @@ class Tables:
             "Table 3. Each network on the spatial test side (%)": self.networks,
             "Table 4. Fusion on the spatial test side (%)": self.fusion,
         }
-        parts = [
-            f"{title}\n"
-            + (
-                table.to_string(index=False, na_rep="")
-                if len(table)
-                else "None: it needs imagery and heights."
-            )
-            for title, table in titled.items()
-        ]
-        return "\n\n".join(
-            [*parts, "* is in the bundle. Validation chose it; these figures chose nothing."]
-        )
+        return as_text(titled, "None: it needs imagery and heights.")
 
 
 def make_tables(project: Project) -> Tables:
@@ -81,7 +71,7 @@ def make_tables(project: Project) -> Tables:
         }
         row: dict[str, Any] = {
             "target": target,
-            "model": expert.title + " *" * (expert in blend.chosen()),
+            "model": expert.title + SHIPPED * (expert in blend.chosen()),
         }
         if spatial := scores.pop(TEST, None):
             row["F1"] = spatial.macro_f1.value
@@ -103,11 +93,10 @@ def _votes(
     project: Project, model: Ensemble, test: Any
 ) -> tuple[dict[tuple[str, int], Any], dict[str, Any]]:
     levels = open_bundle(project / files.BUNDLE).manifest.inputs.white_levels
-    surveys, footprints = read_catalogue(project).surveys, measure_footprints(test.geometry)
+    footprints = measure_footprints(test.geometry)
     votes: dict[tuple[str, int], Any] = {}
     shown = {source: np.zeros(len(test), bool) for source in (IMAGE, HEIGHTS)}
-    for name, rows in test.groupby("survey").indices.items():
-        rasters = open_survey(project, name, surveys[name])
+    for rows, _, rasters in by_survey(project, test):
         whites = rasters.image.whites(levels) if rasters.image else []
         for chips in cut_chips(rasters, footprints[rows], model.views, whites, batch=16):
             here = rows[chips.rows]

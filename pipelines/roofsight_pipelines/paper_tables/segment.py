@@ -5,17 +5,15 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-import geopandas as gpd
 import numpy as np
 import pandas as pd
 
-from roofsight_core.documents import read_document
 from roofsight_geo.instances import pixel_classes
-from roofsight_metrics.splits import TEST
 from roofsight_models.segment.checking import predict_tiles
 from roofsight_models.segment.member import Segmenter
 from roofsight_models.segment.tiles import TESTING, Tiles
-from roofsight_pipelines import project as files
+from roofsight_pipelines.choice import read_choice
+from roofsight_pipelines.paper_tables import SHIPPED, as_text, read_test_side
 from roofsight_pipelines.plan import read_plan
 from roofsight_pipelines.project import Project
 from roofsight_pipelines.tables import labels_of
@@ -34,28 +32,26 @@ class DwellingTables:
         return {1: self.multiclass, 2: self.binary}
 
     def __str__(self) -> str:
-        return (
-            f"Table 1. Multiclass segmentation of the test pixels\n"
-            f"{self.multiclass.to_string(index=False)}"
-            f"\n\nTable 2. Dwelling against no dwelling\n{self.binary.to_string(index=False)}"
-            "\n\n* is in the bundle. Validation chose it; these figures chose nothing."
-        )
+        titled = {
+            "Table 1. Multiclass segmentation of the test pixels": self.multiclass,
+            "Table 2. Dwelling against no dwelling": self.binary,
+        }
+        return as_text(titled)
 
 
 def make_dwelling_tables(project: Project) -> DwellingTables:
-    plan, test = read_plan(project, Segmenter), gpd.read_parquet(project / files.TEST)
-    test = test[test.side == TEST].reset_index(drop=True)
+    plan, test = read_plan(project, Segmenter), read_test_side(project)
     columns = [pd.Index(c).get_indexer(labels_of(test)[t]) for t, c in plan.classes.items()]
     labels = np.array(columns or [np.zeros(len(test), int)]).T
     size = max(sum(map(len, plan.classes.values())), 1) + 1
-    chosen, rows = read_document(project / files.FUSION / "facts.json")["used"][0], []
+    chosen, rows = read_choice(project).used[0], []
     with TemporaryDirectory(dir=project.scratch, ignore_cleanup_errors=True) as scratch:
         write_tiles(project, test, Tiling.of(plan.members[0]), folder := Path(scratch, "tiles"))
         tiles = read_tiles(folder, labels)
         for number, member in enumerate(plan.members):
             confusion = _confusion(load_segmenter(project, number), tiles, size)
             rows.append(
-                {"model": member.title + " *" * (number == chosen), **pixel_figures(confusion)}
+                {"model": member.title + SHIPPED * (number == chosen), **pixel_figures(confusion)}
             )
     table = pd.DataFrame(rows)
     return DwellingTables(table.iloc[:, :3], table.iloc[:, [0, 3, 4, 5]])
