@@ -27,21 +27,25 @@ def data_folder() -> Path:
     return Path(os.environ["ROOFSIGHT_DATA"]).resolve()
 
 
-def python(*arguments: object) -> Run:
-    """Time a whole Python process, and watch its memory."""
-    started, peak = time.perf_counter(), 0
+def python(*arguments: object, folder: Path | None = None, until: str | None = None) -> Run:
+    """Time a whole Python process, or a server ``until`` it prints that. Memory counts children."""
+    started, peak, stopped = time.perf_counter(), 0, None
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-    process = psutil.Popen([sys.executable, *map(str, arguments)], **pipes)
+    process = psutil.Popen([sys.executable, *map(str, arguments)], cwd=folder, **pipes)
     while True:
         try:
             output, errors = process.communicate(timeout=0.1)
             break
-        except subprocess.TimeoutExpired:
+        except subprocess.TimeoutExpired as waiting:
             with suppress(psutil.Error):
-                peak = max(peak, process.memory_info().rss)
+                family = (process, *process.children(recursive=True))
+                peak = max(peak, sum(each.memory_info().rss for each in family))
+            if until and not stopped and until.encode() in (waiting.output or b""):
+                stopped = time.perf_counter()
+                process.terminate()
     if process.returncode:
         sys.exit(f"{' '.join(map(str, arguments))} failed:\n{errors}")
-    return Run(time.perf_counter() - started, output, peak / 1e9)
+    return Run((stopped or time.perf_counter()) - started, output, peak / 1e9)
 
 
 def roofsight(*arguments: object) -> Run:

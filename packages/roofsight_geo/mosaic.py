@@ -167,7 +167,8 @@ def _lay_out(rasters: Sequence[Raster]) -> Layout:
         transform, size = raster.transform, (raster.width, raster.height)
         step = abs(transform.determinant) ** 0.5
         shape = tuple(round(transform[i] / step, 4) + 0.0 for i in (0, 1, 3, 4))
-        kind = (raster.crs, f"{step:.4g}", shape)
+        # At the antimeridian, a tile's neighbour is a whole turn away on any grid in degrees.
+        kind = (raster.crs, f"{step:.4g}", shape, -180.001 < transform.c < -179.999)
         # The phase only shortens the search: thousands of unaligned tiles must not be quadratic.
         position = ~first_of_kind.setdefault(kind, transform) @ (transform.c, transform.f)
         phase = tuple(round(value * 8) % 8 for value in position)

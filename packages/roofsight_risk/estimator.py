@@ -5,14 +5,14 @@ mean, that mapping is applied to every building, and the sample's remaining erro
 """
 
 from dataclasses import dataclass
+from statistics import NormalDist
 
 import numpy as np
 from scipy.sparse import csr_array
-from scipy.stats import norm
 
 from roofsight_geo.crs import Floats, Ints
 
-Z = float(norm.ppf(0.975))
+Z = NormalDist().inv_cdf(0.975)
 _TRUST_IN_MODEL = 4.0
 """As many checked buildings of each class as it takes to move its mapping halfway."""
 _UNSEEN_MISTAKE = 0.25

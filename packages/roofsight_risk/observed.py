@@ -5,7 +5,6 @@ from typing import TypedDict
 
 import numpy as np
 import pandas as pd
-from scipy.stats import rankdata, spearmanr
 
 from roofsight_core.errors import InputError
 from roofsight_geo.crs import Floats
@@ -74,7 +73,8 @@ def validate(scores: Floats, grades: Floats, origin: str) -> Validation:
     scores, grades = scores[both], grades[both]
     damaged = grades > 0
     hit, spared = int(damaged.sum()), int((~damaged).sum())
-    auc = (rankdata(scores)[damaged].mean() - (hit + 1) / 2) / spared if hit and spared else None
+    ranks = pd.DataFrame({"score": scores, "grade": grades}).rank()
+    auc = (ranks.score[damaged].mean() - (hit + 1) / 2) / spared if hit and spared else None
     varied = np.ptp(scores) > 0 and np.ptp(grades) > 0
     table = pd.DataFrame({"score": scores.astype(int), "damaged": damaged})
     table = table.groupby("score").damaged.agg(buildings="size", damaged="sum", share="mean")
@@ -82,6 +82,6 @@ def validate(scores: Floats, grades: Floats, origin: str) -> Validation:
         buildings=len(scores),
         left_out=left_out,
         auc=None if auc is None else float(auc),
-        spearman=float(spearmanr(scores, grades).statistic) if varied else None,
+        spearman=float(ranks.score.corr(ranks.grade)) if varied else None,
         by_score=table.reset_index().to_dict("records"),
     )

@@ -119,7 +119,9 @@ class Terrain:
         flow = pyflwdir.from_dem(heights, _NODATA, transform=grid.transform)
         streams = flow.upstream_area("cell") * grid.cell_m**2 >= catchment_ha * 10_000
         # Where water leaves the terrain before it meets a stream, that outlet is its drainage.
-        beds = _filled(surface - flow.hand(streams, heights))
+        streams.flat[flow.idxs_pit] = True
+        beds = flow.fillnodata(np.where(streams, heights, _NODATA), _NODATA, direction="up")
+        beds = _filled(np.where(beds == _NODATA, np.nan, beds))
         # In a hollow, the bed lies above the ground, and the water stands that much deeper.
         return np.asarray((grid.at(beds, self.buildings.sites.metres) + rise_m - ground).clip(0))
 

@@ -19,7 +19,7 @@ from roofsight_serving.runtime import Arrays, Network
 
 CLASS_STEP = 4
 """Classes are only averaged over whole buildings, so they are kept this much coarser."""
-_KEPT_BYTES = 300 << 20
+_KEPT_BYTES = 200 << 20
 
 
 @dataclass(frozen=True)
@@ -27,11 +27,12 @@ class Stretch:
     chances: NDArray[Any]
     """Of a building and of an interior."""
     classes: NDArray[Any]
-    seen: NDArray[np.bool_]
+    seen: Any
+    """A mask, or True for a window that is seen whole."""
 
     @property
     def nbytes(self) -> int:
-        return self.chances.nbytes + self.classes.nbytes + self.seen.nbytes
+        return self.chances.nbytes + self.classes.nbytes + np.size(self.seen)
 
 
 def stride_of(window: int) -> int:
@@ -75,7 +76,7 @@ class Blender:
             )
             here, there = _overlap(x - left, y - top, window, side, 1)
             result.chances[here] += part.chances[there] * (self._fades[0][there] / 255)
-            result.seen[here] |= part.seen[there]
+            result.seen[here] |= True if part.seen is True else part.seen[there]
             here, there = _overlap(x - left, y - top, window, side, CLASS_STEP)
             result.classes[here] += part.classes[there] * self._fades[1][there]
         return result
@@ -90,7 +91,7 @@ class Blender:
         chances = cv2.convertScaleAbs(np.ascontiguousarray(output[..., :FIRST_CLASS]), alpha=255)
         middle = slice(CLASS_STEP // 2, None, CLASS_STEP)
         classes = output[middle, middle, FIRST_CLASS:].astype(np.float16)
-        return Stretch(chances * seen[..., None], classes, seen)
+        return Stretch(chances * seen[..., None], classes, bool(seen.all()) or seen)
 
 
 def _overlap(x: int, y: int, window: int, side: int, step: int) -> tuple[Any, Any]:

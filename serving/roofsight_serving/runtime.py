@@ -118,6 +118,7 @@ def _start(graph: bytes, device: str, precision: str, gpu: int) -> Any:
     options = ort.SessionOptions()
     options.log_severity_level = 4
     options.intra_op_num_threads = 1
+    options.enable_mem_pattern = False  # It holds a second set of buffers, and gains no time.
     options.add_session_config_entry("session.load_model_format", "ONNX")
     # Without this, sums of int8 products saturate on CPUs that lack VNNI.
     options.add_session_config_entry("session.x64quantprecision", "1")

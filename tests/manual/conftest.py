@@ -84,6 +84,7 @@ def desk(once, small):
             truth = gpd.read_file("truth.gpkg").material
             sample.assign(material=truth[sample.index]).to_file("sample.gpkg")
             shutil.copy("roofs.gpkg", "before.gpkg")
+            Path("flood-zones.gpkg").unlink()
         assert log.read_text() == ""
 
     return once("desk", fill)

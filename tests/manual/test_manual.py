@@ -27,7 +27,7 @@ def test_a_pages_examples_run_and_connect_to_nothing(
     assert offline.read_text() == ""
 
 
-@pytest.mark.filterwarnings("ignore::FutureWarning", "ignore::DeprecationWarning")  # MLflow's own
+@pytest.mark.filterwarnings("ignore:::mlflow")
 def test_the_python_examples(desk, small, tmp_path, offline, monkeypatch, capsys):
     import mlflow
 

@@ -1,7 +1,6 @@
 """Tune scikit-learn classifiers on fixed features, over the paper's search spaces."""
 
 import itertools
-import warnings
 from collections.abc import Mapping
 from typing import Any
 
@@ -18,6 +17,7 @@ from sklearn.svm import LinearSVC
 
 from roofsight_core.machine import core_count
 from roofsight_metrics.scores import macro_f1
+from roofsight_models.fitting import small_fits
 from roofsight_models.tuning import Tuner
 
 LOGISTIC, FOREST, SVM = FAMILIES = ("logistic regression", "random forest", "linear SVM")
@@ -36,6 +36,7 @@ _USUAL_FOREST = {"scaler": "standard", "trees": 200, "depth": 10, "criterion": "
 _MOST_SEARCHED = 5000
 
 
+@small_fits()
 def tune_classifier(
     tuner: Tuner,
     name: str,
@@ -50,8 +51,7 @@ def tune_classifier(
     rows = np.random.default_rng(tuner.seed).permutation(len(labels))[:_MOST_SEARCHED]
     x, y, size = features[rows], labels[rows], int(labels.max()) + 1
     folding = StratifiedKFold if np.bincount(y).max() >= 5 else KFold
-    with warnings.catch_warnings(action="ignore"):  # A class with fewer rows than folds is fine.
-        folds = [pair for pair in folding(min(5, len(y))).split(x, y) if len(set(y[pair[0]])) > 1]
+    folds = [pair for pair in folding(min(5, len(y))).split(x, y) if len(set(y[pair[0]])) > 1]
 
     def objective(trial: optuna.Trial) -> float:
         pipeline, scores = _pipeline(family, _suggest(trial, family), tuner.seed), []
@@ -74,8 +74,7 @@ def tune_classifier(
     best = tuner.search(
         name, objective, "cross-validated F1", count, minutes, first, at_random=True
     )[0]
-    with warnings.catch_warnings(action="ignore"):
-        return _pipeline(family, best.params, tuner.seed).fit(features, labels)
+    return _pipeline(family, best.params, tuner.seed).fit(features, labels)
 
 
 def _suggest(trial: optuna.Trial, family: str) -> dict[str, Any]:

@@ -1,6 +1,5 @@
 """Find, without training, whether larger chips show something that the task needs."""
 
-import warnings
 from collections.abc import Sequence
 from typing import Any
 
@@ -14,6 +13,7 @@ from sklearn.preprocessing import StandardScaler
 
 from roofsight_models.classify.network import RoofNetwork
 from roofsight_models.classify.training import UNLABELLED
+from roofsight_models.fitting import small_fits
 
 _WORTH_IT = 0.03
 
@@ -46,7 +46,7 @@ def probe_mistakes(
         truth, groups = column[known], blocks[known]
         # Every fold must keep two classes to learn from.
         if sum(len(set(groups[truth == name])) >= 5 for name in set(truth)) >= 2:
-            with warnings.catch_warnings(action="ignore"):
+            with small_fits():
                 guess = cross_val_predict(
                     probe, features[known], truth, groups=groups, cv=GroupKFold(5)
                 )

@@ -1,6 +1,5 @@
 """Find labels that are probably wrong: those that the other labels argue against."""
 
-import warnings
 from typing import Any
 
 import numpy as np
@@ -8,9 +7,12 @@ from numpy.typing import NDArray
 from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import StandardScaler
 
+from roofsight_models.fitting import small_fits
+
 _FOLDS, _ROUNDS = 10, 3
 
 
+@small_fits()
 def second_opinions(
     features: NDArray[Any], labels: NDArray[Any], teaches: NDArray[np.bool_]
 ) -> NDArray[Any]:
@@ -25,8 +27,7 @@ def second_opinions(
         for held_out in (fold == each for each in range(min(_FOLDS, len(x)))):
             rows = teaches & ~held_out
             if len(np.unique(labels[rows])) > 1:
-                with warnings.catch_warnings(action="ignore"):
-                    probe = LogisticRegression(C=0.005).fit(x[rows], labels[rows], weights[rows])
+                probe = LogisticRegression(C=0.005).fit(x[rows], labels[rows], weights[rows])
                 chances[held_out] = 0
                 chances[np.ix_(held_out, probe.classes_)] = probe.predict_proba(x[held_out])
         # Against the class's own standard, or every label of a rare class would be doubted.
