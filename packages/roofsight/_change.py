@@ -45,7 +45,7 @@ def change(
         inputs = files_of(before, after, before_area, after_area, profile)
         check_layer_output(Path(out), overwrite, inputs)
     model = read_profile(profile)
-    old, new = (open_buildings(source, assume_crs) for source in (before, after))
+    old, new = (open_buildings(source, assume_crs, id_column) for source in (before, after))
     if not accept_model_change:
         _require_one_model(old, new)
     what = MATERIAL if material else SHAPE if shape else _common_subject(old, new, model)

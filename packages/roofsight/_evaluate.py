@@ -1,13 +1,14 @@
 """``evaluate``."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 from roofsight_core.errors import InputError
+from roofsight_core.files import as_list
 from roofsight_geo.attaching import is_table, lacks_outlines, on_footprints
 from roofsight_geo.inventory import is_segmented, targets_of
 from roofsight_geo.labels import clean_text
 from roofsight_geo.layers import LayerSource, read_labels, read_layer, require_placed
-from roofsight_geo.mosaic import as_list
 from roofsight_metrics.evaluation import Evaluation, evaluate_inventory, evaluate_outlines
 
 
@@ -27,13 +28,19 @@ def evaluate(
     Polygons from a segmenter, or with no predictions, are also judged as ``outlines``, within
     ``labelled_area``.
     """
-    inventory, targets = read_layer(predictions, assume_crs), as_list(target)
+    inventory, targets = read_layer(predictions, assume_crs, id_column == "fid"), as_list(target)
     predicted = list(targets_of(inventory.frame))
     known = read_labels(truth, assume_crs, [id_column, *predicted, *inventory.attributes])
     is_drawn = is_segmented(inventory.frame) or labelled_area is not None or not predicted
     if not (is_drawn and inventory.frame.empty):  # Finding no building is an answer too.
         require_placed(inventory)
-    if not is_drawn and lacks_outlines(known):
+    if id_column and is_drawn:
+        raise InputError("Found outlines are matched by overlap. Leave out --id-column.")
+    if id_column:  # A row with an id is known by that alone.
+        inventory.column(id_column)
+        shapes = known.frame.geometry.where(known.text(id_column).isna(), None)
+        known = replace(known, frame=known.frame.set_geometry(shapes))
+    if not is_drawn and (id_column or lacks_outlines(known)):
         known = on_footprints(known, inventory, id_column)
     elif is_table(known):
         raise InputError(f"{known.name} has no geometry, and outlines are judged against polygons.")

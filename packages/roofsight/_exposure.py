@@ -43,7 +43,7 @@ def exposure(
         for name in (TABLE, MODEL):
             if (Path(out) / name).exists():
                 check_output_file(Path(out) / name, overwrite, files_of(inventory, zones, profile))
-    model, buildings = read_profile(profile), open_buildings(inventory, assume_crs)
+    model, buildings = read_profile(profile), open_buildings(inventory, assume_crs, id_column)
     if cost_per_m2 is not None and np.isnan(buildings.sites.area_m2).all():
         raise InputError(
             f"{buildings.name} has no outlines, so --cost-per-m2 has no area to price."
@@ -63,7 +63,8 @@ def exposure(
     if out is not None:
         with scratch_beside(Path(out) / MODEL) as draft:
             write_csv(assets, draft.with_name(TABLE))
-            table = publish(draft.with_name(TABLE), Path(out) / TABLE)
-            describe_assets(assets, table.name, currency, draft)
+            describe_assets(assets, TABLE, currency, draft)
+            if (table := publish(draft.with_name(TABLE), Path(out) / TABLE)).name != TABLE:
+                describe_assets(assets, table.name, currency, draft)
             assets.attrs["path"] = str(publish(draft, Path(out) / MODEL))
     return assets

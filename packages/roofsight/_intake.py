@@ -9,17 +9,15 @@ from typing import Any, Unpack
 
 from roofsight._options import RasterArguments, parse_rasters, require_rasters
 from roofsight_core.errors import InputError
-from roofsight_core.files import StrPath
+from roofsight_core.files import StrPath, as_list
 from roofsight_geo.labels import clean_text
 from roofsight_geo.layers import Layer, LayerSource, read_labels, read_layer
 from roofsight_geo.libraries import BLOCK_M, SPECTRUM, is_library, lay_out_library
-from roofsight_geo.mosaic import as_list
 from roofsight_pipelines.creation import create_project
 from roofsight_pipelines.intake import Delivery, Intake, plain_name, take_delivery
 from roofsight_pipelines.project import open_project
 from roofsight_pipelines.surveys import Survey
 from roofsight_pipelines.template import parse_setting
-from roofsight_pipelines.versioning import track
 
 
 def init(
@@ -115,11 +113,8 @@ def add(
                 "An existing survey's settings are in surveys.yaml."
             )
         with opened.changing():
-            intake, tracked = take_delivery(
-                opened, delivery, survey, given if given.sources else None, track_rasters
-            )
-            track(opened.root, tracked)
-    return intake
+            new = given if given.sources else None
+            return take_delivery(opened, delivery, survey, new, track_rasters)
 
 
 @contextmanager

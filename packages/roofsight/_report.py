@@ -7,11 +7,10 @@ import shapely
 
 from roofsight._options import Paths, parse_rasters
 from roofsight_core.errors import InputError
-from roofsight_core.files import StrPath, check_output_file
+from roofsight_core.files import StrPath, as_list, check_output_file
 from roofsight_geo.crs import moved
 from roofsight_geo.inventory import MODEL, PREDICTION
 from roofsight_geo.layers import LayerSource, files_of
-from roofsight_geo.mosaic import as_list
 from roofsight_geo.rasters import RasterOptions, open_rasters
 from roofsight_geo.themes import main_theme, readable
 from roofsight_metrics.scores import Scores
@@ -70,7 +69,7 @@ def report(
     }
     inputs = [file for rasters in flights.values() for file in rasters.files]
     check_output_file(page, overwrite, [*inputs, *files_of(inventory, zones, truth, profile)])
-    buildings = open_buildings(inventory, assume_crs)
+    buildings = open_buildings(inventory, assume_crs, id_column)
     if len(buildings) > MOST_BUILDINGS:
         raise InputError(
             f"{buildings.name} has {len(buildings):,} buildings, and a page holds "

@@ -1,6 +1,7 @@
 """``review``."""
 
 from collections.abc import Mapping
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, Unpack
 
@@ -8,11 +9,12 @@ import geopandas as gpd
 import numpy as np
 import pandas as pd
 
-from roofsight._labelling import Handout, check_handout, hand_out
+from roofsight._labelling import Handout, check_handout, drafted_handout, to_label
 from roofsight._options import RasterArguments, parse_rasters
 from roofsight._review_state import ReviewState
 from roofsight_core.errors import InputError
 from roofsight_core.files import StrPath
+from roofsight_gates.findings import enforce
 from roofsight_geo.inventory import (
     CHANCE,
     CONFIDENCE,
@@ -81,6 +83,11 @@ def review(
     )
     name = None if options.sources else state.survey_of(buildings, survey, inventory is None)
     shown = open_rasters(options) if name is None else state.rasters(name)
+    if options.sources:
+        # Imported here, since a survey's own rasters have passed, and need not wait for it.
+        from roofsight_gates.inputs import check_rasters
+
+        enforce(check_rasters(shown, opened.params.gate.coarsest_m))
     classes = state.classes(buildings)
     if random:
         chosen = _sample(buildings, count, seed, zones, zone_column, options.assume_crs)
@@ -95,10 +102,17 @@ def review(
         hints = [_opinion(row, classes) for row in chosen.to_dict("records")]
     key = opened.params.labels.id_column
     handout = Handout(chosen, classes, hints, shown, name or survey, buildings.find(key))
-    result = hand_out(handout, path)
-    if doubted and name and (listed := state.suspects(name, classes)):
-        written = hand_out(listed, doubted).attrs
-        result.attrs |= {"suspects": written["path"], "suspected": len(listed.hints)}
+    result = to_label(handout)
+    if path is None:
+        return result
+    with ExitStack() as drafts:
+        put_in_place = drafts.enter_context(drafted_handout(handout, result, path))
+        if doubted and name and (listed := state.suspects(name, classes)):
+            written = drafts.enter_context(drafted_handout(listed, to_label(listed), doubted))()
+            result.attrs |= {"suspects": str(written), "suspected": len(listed.hints)}
+        written = put_in_place()
+    page = written.with_suffix(".html")
+    result.attrs |= {"path": str(written), "page": str(page), "survey": handout.survey}
     return result
 
 

@@ -14,7 +14,7 @@ from roofsight_core.errors import InputError
 from roofsight_core.files import StrPath, check_output_file, write_text
 from roofsight_core.progress import note
 from roofsight_geo.inventory import with_columns
-from roofsight_geo.layer_files import check_layer_output, write_layer
+from roofsight_geo.layer_files import check_layer_output, drafted_layer
 from roofsight_geo.layers import LayerSource, files_of
 from roofsight_geo.styles import zone_style
 from roofsight_geo.themes import HAZARDS, RISK
@@ -90,7 +90,7 @@ def risk(
         for path in (Path(out), zones_path(Path(out))):
             check_layer_output(path, overwrite, inputs)
 
-    buildings = open_buildings(inventory, assume_crs)
+    buildings = open_buildings(inventory, assume_crs, id_column)
     if assume_material:
         roofs = assumed_roofs(assume_material, buildings, model)
     elif found := read_roofs(buildings, MATERIAL, material, model, trust_unfamiliar):
@@ -150,8 +150,11 @@ def risk(
     ranked = gpd.GeoDataFrame(table, geometry=areas.shapes, crs=result.crs)
     ranked = ranked.sort_values("rank", kind="stable", ignore_index=True)
     if out is not None:
-        result.attrs["path"] = str(write_layer(result, Path(out)))
-        result.attrs["zones_path"] = str(write_layer(ranked, zones_path(Path(out)), zone_style()))
+        with (
+            drafted_layer(result, Path(out)) as first,
+            drafted_layer(ranked, zones_path(Path(out)), zone_style()) as second,
+        ):
+            result.attrs |= {"path": str(first()), "zones_path": str(second())}
     top = pd.DataFrame(ranked[table.columns]).dropna(subset="rank").head(_TOP_ZONES)
     result.attrs |= {
         "scenario": scenario,

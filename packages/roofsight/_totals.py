@@ -10,10 +10,16 @@ import numpy as np
 import pandas as pd
 
 from roofsight_core.errors import InputError
-from roofsight_core.files import StrPath, check_output_file, publish, scratch_beside, write_json
+from roofsight_core.files import (
+    StrPath,
+    as_list,
+    check_output_file,
+    publish,
+    scratch_beside,
+    write_json,
+)
 from roofsight_geo.layer_files import check_layer_output, write_csv, write_layer
 from roofsight_geo.layers import LayerSource, files_of
-from roofsight_geo.mosaic import as_list
 from roofsight_risk.buildings import open_buildings, open_checks
 from roofsight_risk.checked import is_sample
 from roofsight_risk.tally import tally
@@ -42,7 +48,7 @@ def totals(
     if out is not None:
         check = check_output_file if Path(out).suffix.lower() in _TABLES else check_layer_output
         check(Path(out), overwrite, files_of(inventory, zones, truth))
-    buildings = open_buildings(inventory, assume_crs)
+    buildings = open_buildings(inventory, assume_crs, id_column)
     areas = open_zones(buildings, zones, zone_column, assume_crs)
     checked = None if truth is None else open_checks(truth, buildings, id_column, assume_crs)
     if assume_random and checked is None:

@@ -2,12 +2,13 @@
 
 import shutil
 from collections.abc import Sequence
+from contextlib import ExitStack
 from pathlib import Path
 
 from roofsight_core.digests import file_digest
 from roofsight_core.documents import suggest
 from roofsight_core.errors import InputError
-from roofsight_core.files import StrPath, atomic_file, check_output_file
+from roofsight_core.files import StrPath, as_list, atomic_file, check_output_file
 from roofsight_models.segment.member import FCN, SCRATCH
 from roofsight_models.weights import find_weights, weights_name
 from roofsight_pipelines.presets import BACKBONES
@@ -26,13 +27,12 @@ def weights(
         if name not in known:
             raise InputError(f"There is no {kind} '{name}'. {suggest(name, list(known))}")
     usual = [name for name in BACKBONES[task][preset] if name not in (FCN, SCRATCH)]
-    names = [backbone] if isinstance(backbone, str) else backbone or usual
-    paths = []
-    for name in names:
-        source, path = find_weights(name, None), Path(out) / weights_name(name)
-        if not (path.is_file() and file_digest(path) == file_digest(source)):
-            check_output_file(path, overwrite)
-            with atomic_file(path) as draft:
-                shutil.copyfile(source, draft)
-        paths.append(path)
-    return paths
+    names = as_list(backbone) or usual
+    sources = {Path(out) / weights_name(name): find_weights(name, None) for name in names}
+    stale = [p for p in sources if not (p.is_file() and file_digest(p) == file_digest(sources[p]))]
+    for path in stale:
+        check_output_file(path, overwrite)
+    with ExitStack() as drafts:
+        for path in stale:
+            shutil.copyfile(sources[path], drafts.enter_context(atomic_file(path)))
+    return list(sources)

@@ -5,7 +5,7 @@ import json
 import os
 import shutil
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -13,6 +13,12 @@ from roofsight_core.errors import InputError
 from roofsight_core.progress import note
 
 StrPath = str | os.PathLike[str]
+
+
+def as_list(given: StrPath | Sequence[StrPath]) -> list[str]:
+    """For an argument that is one name or path, or several."""
+    several = given if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+    return [str(each) for each in several]
 
 
 def check_output(out: Path, overwrite: bool, inputs: Iterable[StrPath] = ()) -> None:

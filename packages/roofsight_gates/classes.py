@@ -12,10 +12,10 @@ from rapidfuzz.distance import DamerauLevenshtein
 from roofsight_core.progress import counted
 from roofsight_gates.findings import Finding
 from roofsight_gates.suite import Check, Failure, always, expect, run_suite
+from roofsight_geo.labels import MOST_CLASSES
 
 Relabel = Mapping[str, Mapping[str, str | None]]
 
-MOST_CLASSES = 100
 _FEW = 20
 
 

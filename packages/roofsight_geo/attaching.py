@@ -17,8 +17,8 @@ from roofsight_geo.layers import Layer, require_placed
 from roofsight_geo.matching import first_copies, only
 from roofsight_geo.sites import Sites, locate
 
-GPS_ERROR_M = 10
-_SAME_SPOT_M = 0.05
+_GPS_ERROR_M = 10
+SAME_SPOT_M = 0.05
 _POINTS = (0, 4)
 
 
@@ -42,8 +42,11 @@ def on_footprints(
     if is_table(labels) and key is None:
         raise InputError(
             f"{labels.name} has no geometry, so its rows are joined to {footprints.name} by an id. "
-            f"Name that with --id-column. It has: {', '.join(labels.attributes[:20])}."
+            "Say which: --id-column, or labels.id_column in a project's params.yaml. "
+            f"It has: {', '.join(labels.attributes[:20])}."
         )
+    if key and not id_column:
+        note(f"Joining {labels.name} to {footprints.name} by '{key}'.")
     shapes, is_point = np.array(labels.frame.geometry.values, object), _is_point(labels)
     is_loose, rows = is_point | shapely.is_missing(shapes), np.full(len(shapes), -1)
     if key and (is_table(labels) or (labels.find(key) and footprints.find(key))):
@@ -53,7 +56,8 @@ def on_footprints(
         shapes = moved(shapes, labels.frame.crs, footprints.frame.crs)
     if is_point.any():
         points = locate(labels.frame.geometry[is_point]).lonlat
-        rows[is_point] = rows_at_points(points, locate(footprints.frame.geometry))
+        placed, found = rows_at_points(points, locate(footprints.frame.geometry))
+        rows[np.flatnonzero(is_point)[placed]] = found
     _report(labels, footprints, key, is_loose, rows)
 
     frame = pd.DataFrame(labels.frame).drop(columns=labels.frame.geometry.name)
@@ -68,26 +72,24 @@ def on_footprints(
     return replace(labels, frame=gpd.GeoDataFrame(frame, geometry=geometry))
 
 
-def rows_at_points(lonlat: Floats, sites: Sites, offered: Any = True) -> Ints:
-    """The building that each point lies on, or plainly beside, or else -1."""
-    result = np.full(len(lonlat), -1)
+def rows_at_points(lonlat: Floats, sites: Sites, offered: Any = True) -> tuple[Ints, Ints]:
+    """Each point that lies on a building or plainly beside one, and that one. The nearest first."""
     if not sites.placed.any():
-        return result
+        return np.zeros(0, np.int64), np.zeros(0, np.int64)
     shapes = moved(only(sites.shapes, offered & sites.placed), sites.crs, sites.local_crs)
     metres = reproject(lonlat, LONLAT, sites.local_crs)
     points = only(shapely.points(np.nan_to_num(metres)), np.isfinite(metres[:, 0]))
-    point, row = shapely.STRtree(shapes).query(points, "dwithin", GPS_ERROR_M)
+    point, row = shapely.STRtree(shapes).query(points, "dwithin", _GPS_ERROR_M)
     near, which = np.unique(row, return_inverse=True)
     away = shapely.distance(points[point], shapes[row])
     # The centroid of an L or a U lies outside it, and may lie on a neighbour.
-    away[shapely.distance(points[point], shapely.centroid(shapes[near])[which]) < _SAME_SPOT_M] = -1
+    away[shapely.distance(points[point], shapely.centroid(shapes[near])[which]) < SAME_SPOT_M] = -1
     pairs = pd.DataFrame({"point": point, "row": near[first_copies(shapes[near])][which]})
     pairs = pairs.assign(away=away).sort_values("away").drop_duplicates(["point", "row"])
     rival = pairs.groupby("point").away.shift(-1).fillna(np.inf)
     is_clear = rival > np.where(pairs.away <= 0, pairs.away, 2 * pairs.away + 0.5)
     best = pairs[is_clear & ~pairs.point.duplicated()]
-    result[best.point] = best.row
-    return result
+    return best.point.to_numpy(), best.row.to_numpy()
 
 
 def _is_point(layer: Layer) -> Any:
@@ -111,7 +113,7 @@ def _report(labels: Layer, footprints: Layer, key: str | None, is_loose: Any, ro
         ids = labels.text(key)[lost].dropna()
         cause += f"has their {key} ({', '.join(ids[:5]) or 'they are blank'})"
     else:
-        cause += f"is under them, or plainly the nearest within {GPS_ERROR_M} m "
+        cause += f"is under them, or plainly the nearest within {_GPS_ERROR_M} m "
         cause += f"(row {', '.join(map(str, lost[:5] + 1))})"
     if len(lost) == len(rows):
         raise InputError(f"No label of {labels.name} can be used: {cause}. Check both files.")

@@ -16,10 +16,19 @@ _AS_TEXT = "Export it again, and keep that column as text from the start."
 
 
 def shared_id_column(table: Layer, known: Layer) -> str | None:
-    """The one column of ids that both have. A GeoPackage's own counter is the last choice."""
-    names = [name for name in known.id_columns() if table.find(name)]
-    names = names or ["fid"] * bool(table.find("fid") and known.find("fid"))
-    return names[0] if len(names) == 1 else None
+    """A column that tells the known rows apart, if the table has it and no other disagrees."""
+    shared = [n for n in known.attributes if table.find(n) and not _is_measure(known.frame[n])]
+    texts = {name: known.text(name).dropna() for name in shared}
+    names = [
+        n for n, ids in texts.items() if len(ids) == len(ids.categories) > len(known.frame) / 2
+    ]
+    joins = {rows_by_id(table, known, name).tobytes() for name in names}
+    if len(joins) != 1:
+        return None
+    # A form numbers its own entries, and those would pass for the first buildings.
+    own = list(table.text(names[0]))
+    is_counter = len(own) < len(known.frame) and own == [str(n + 1) for n in range(len(own))]
+    return None if is_counter and len(names) == 1 else names[0]
 
 
 def ids_of(layer: Layer, column: str) -> Any:
@@ -56,6 +65,10 @@ def rows_by_id(new: Layer, known: Layer, column: str) -> Ints:
             )
         rows = rows.where(rows >= 0, _looked_up(keys, known_keys.drop_duplicates()))
     return np.array(rows.reindex(range(len(new.frame)), fill_value=-1), np.int64)
+
+
+def _is_measure(values: Any) -> bool:
+    return values.dtype.kind == "f" and bool((values.dropna() % 1 != 0).any())
 
 
 def _looked_up(wanted: Any, distinct: Any) -> Any:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+MOST_CLASSES = 100
 # Marks of zero width, which come with text that is pasted or is written from right to left.
 _INVISIBLE = dict.fromkeys((0x200B, 0x200E, 0x200F, 0x2060, 0xFEFF, *range(0x202A, 0x202F)))
 _WHOLE = re.compile(r'(-?\d+)(?:\.0+|,00?)|="(\d+)"')
@@ -25,8 +26,8 @@ def clean_text(value: object) -> str | None:
 
 
 def folded(name: str) -> str:
-    """What is left of a name or an id whatever its letter case, or the zeros before a code."""
-    return name.lstrip("0") or "0" if name.isdigit() else name.casefold()
+    """What is left of a name or an id whatever its letter case, or a code's zeros and script."""
+    return str(int(name)) if name.isdecimal() and len(name) < 100 else name.casefold()
 
 
 def clean_column(column: Any) -> Any:

@@ -1,10 +1,12 @@
 """Write a layer in the format that its extension names, whole or not at all."""
 
+import glob
 import json
+import re
 import shutil
 import sqlite3
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -20,8 +22,9 @@ from pyogrio.errors import DataLayerError, DataSourceError
 from roofsight_core.errors import InputError
 from roofsight_core.files import StrPath, check_output_file, publish, scratch_beside
 from roofsight_geo.crs import LONLAT
-from roofsight_geo.vector_files import PARQUET_SUFFIXES, is_mangled
+from roofsight_geo.vector_files import PARQUET_SUFFIXES, is_mangled, with_index
 
+_HAS_A_PRJ = re.compile(r"\.(asc|bil|flt|wld|(tf|tiff?|pg|png|jg|jpe?g|j2)w)", re.IGNORECASE)
 _FORMULA = r"[=@\t\r]|[+-](?:$|[\d.]*[^\d.])"
 
 
@@ -29,6 +32,9 @@ def check_layer_output(out: Path, overwrite: bool, inputs: Iterable[StrPath]) ->
     if out.suffix.lower() not in _WRITERS:
         raise InputError(f"{out} has no known format. End --out in one of {', '.join(_WRITERS)}.")
     check_output_file(out, overwrite, inputs)
+    beside = out.parent.glob(f"{glob.escape(out.stem)}.*") if out.suffix.lower() == ".csv" else ()
+    for other in (file for file in beside if _HAS_A_PRJ.fullmatch(file.suffix)):
+        raise InputError(f"{out} would share its .prj with {other.name}. Choose another --out.")
 
 
 def write_layer(frame: Any, out: Path, style: str | None = None) -> Path:
@@ -36,22 +42,30 @@ def write_layer(frame: Any, out: Path, style: str | None = None) -> Path:
 
     A GeoPackage carries the QML ``style``. An inventory has one by default.
     """
+    with drafted_layer(frame, out, style) as put_in_place:
+        return put_in_place()
+
+
+@contextmanager
+def drafted_layer(frame: Any, out: Path, style: str | None = None) -> Iterator[Callable[[], Path]]:
+    """For a command with several outputs, of which none may appear until all are made."""
     # Imported here, since styles need the inventory's columns, and those need this module.
     from roofsight_geo.styles import default_style, store_style
 
-    has_ids = any(name is not None and name not in frame for name in frame.index.names)
-    frame = frame.reset_index(drop=not has_ids)
+    def put_in_place() -> Path:
+        written = publish(draft, out)
+        if (projection := draft.with_suffix(".prj")).exists():
+            projection.replace(written.with_suffix(".prj"))
+        return written
+
     with scratch_beside(out) as draft:
         try:
-            _WRITERS[out.suffix.lower()](frame, draft, out)
+            _WRITERS[out.suffix.lower()](with_index(frame), draft, out)
             if out.suffix.lower() == ".gpkg":
                 store_style(draft, draft.stem, style or default_style(frame))
         except (DataSourceError, DataLayerError, sqlite3.Error) as error:
             raise InputError(f"Cannot write {out}: {error}. Choose another --out.") from error
-        written = publish(draft, out)
-        if (projection := draft.with_suffix(".prj")).exists():
-            projection.replace(written.with_suffix(".prj"))
-    return written
+        yield put_in_place
 
 
 def free_name(name: str, taken: Iterable[object], ending: str = "_") -> str:

@@ -23,7 +23,7 @@ from roofsight_geo.vector_files import LAYER_MARK, Request, read_frame
 LayerSource: TypeAlias = StrPath | gpd.GeoDataFrame | pd.DataFrame
 
 _ID = re.compile(r"(.*[^a-z])?(id|uid|uuid|ref|code)|building|objectid", re.IGNORECASE)
-_SHAPEFILE_NAME_BYTES = 10
+_CUT_AT = 10
 
 
 @dataclass(frozen=True)
@@ -43,21 +43,26 @@ class Layer:
         if name is None or name in self.frame.columns:
             return name
         full = _plain(name)
-        cut = full.encode()[:_SHAPEFILE_NAME_BYTES].decode(errors="ignore").rstrip()
-        for wanted in (full, cut):
-            if alike := [column for column in self.frame.columns if _plain(column) == wanted]:
-                break
-        # Two long names that start alike become roof_mater and roof_mat_1, in either order.
-        twin = re.compile(re.escape(cut[:8]) + r"_\d")
-        has_twin = wanted != full and any(twin.fullmatch(_plain(c)) for c in self.frame.columns)
-        return alike[0] if len(alike) == 1 and not has_twin else None
+        cut = {full[:_CUT_AT].rstrip(), full.encode()[:_CUT_AT].decode(errors="ignore").rstrip()}
+        alike = [column for column in self.frame.columns if _plain(column) == full]
+        alike = alike or [column for column in self.frame.columns if _plain(column) in cut]
+        return alike[0] if len(alike) == 1 else None
+
+    def require_one(self, name: str) -> None:
+        """A shapefile cuts two long names that start alike to roof_mater and roof_mat_1."""
+        if (found := self.find(name)) and _plain(found) != _plain(name):
+            twin = re.compile(re.escape(_plain(found)[: _CUT_AT - 2]) + r"_\d")
+            if twins := [column for column in self.attributes if twin.fullmatch(_plain(column))]:
+                raise InputError(
+                    f"{self.name} has columns that were cut short, and '{name}' may be {found} or "
+                    f"{' or '.join(twins)}. Save the original as a GeoPackage, or drop the others."
+                )
 
     def column(self, name: str) -> Any:
         if (found := self.find(name)) is None:
-            hint = suggest(name, self.attributes)
-            if len(cut := [c for c in self.attributes if _plain(c)[:8] == _plain(name)[:8]]) > 1:
-                hint = f"If a shapefile cut its name short, say which it is: {', '.join(cut)}."
-            raise InputError(f"{self.name} has no column '{name}'. {hint}")
+            raise InputError(
+                f"{self.name} has no column '{name}'. {suggest(name, self.attributes)}"
+            )
         return self.frame[found]
 
     def text(self, name: str) -> Any:

@@ -1,6 +1,6 @@
 """Many rasters as one picture of the ground."""
 
-from collections.abc import Iterable, Mapping, Sequence, Set
+from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import PurePath
@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import shapely
 
-from roofsight_core.files import StrPath
+from roofsight_core.files import StrPath, as_list
 from roofsight_core.threads import WAITING_THREADS, ahead
 from roofsight_geo.access import DamagedRaster
 from roofsight_geo.crs import LONLAT, Floats, Ints, is_in_degrees, reproject, unwrap
@@ -149,13 +149,6 @@ def groups_of(keys: Ints) -> list[Ints]:
     """The positions that hold each value."""
     order = np.argsort(keys, kind="stable")
     return np.split(order, np.flatnonzero(np.diff(keys[order])) + 1) if len(keys) else []
-
-
-def as_list(sources: StrPath | Sequence[StrPath]) -> list[str]:
-    several = (
-        sources if isinstance(sources, Iterable) and not isinstance(sources, str) else [sources]
-    )
-    return [str(source) for source in several]
 
 
 def _lay_out(rasters: Sequence[Raster]) -> Layout:

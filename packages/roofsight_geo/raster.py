@@ -209,17 +209,20 @@ def _is_infrared(dataset: Any, band: int) -> bool:
     """GDAL marks any fourth band of bytes as alpha. A real one is all but flat where it shows."""
     if _colour_named(dataset.descriptions[band - 1] or "") == _INFRARED:
         return True
-    for share in (0.5, 0.25, 0.75):
-        left, top = (int(share * max(side - 64, 0)) for side in (dataset.width, dataset.height))
+    varies = False
+    for across, down in ((0.5, 0.5), (0.2, 0.3), (0.8, 0.2), (0.55, 0.85)):
+        left, top = across * max(dataset.width - 64, 0), down * max(dataset.height - 64, 0)
         try:
-            values = dataset.read(band, window=Window(left, top, 64, 64))
+            values = dataset.read(band, window=Window(int(left), int(top), 64, 64))
         except RasterioError:
             if is_url(dataset.name):
                 raise
             continue  # The damage is reported where a building needs that block.
         if (shown := values[values > 0]).size:
-            return bool(np.mean(shown == shown.max()) < 0.25)
-    return False
+            if np.mean(shown == shown.max()) >= 0.25:
+                return False
+            varies = True  # Or it is a feathered edge, which another window will show.
+    return varies
 
 
 def _palette(dataset: Any) -> NDArray[np.uint8]:

@@ -12,8 +12,9 @@ from typing import Annotated, Any, Self
 from pydantic import BeforeValidator, Field, model_validator
 
 from roofsight_core.documents import Strict
+from roofsight_core.files import as_list
 from roofsight_geo.cubes import Cube, open_cube
-from roofsight_geo.mosaic import Mosaic, as_list, open_mosaic
+from roofsight_geo.mosaic import Mosaic, open_mosaic
 from roofsight_geo.sources import (
     CUBE_SUFFIXES,
     HEIGHT_SUFFIXES,

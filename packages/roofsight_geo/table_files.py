@@ -12,7 +12,8 @@ from pathlib import Path
 GEOMETRY_HEADS = ("geometry", "geom", "wkt", "the_geom", "wkt_geom")
 _X_HEADS = ("longitude", "lon", "lng", "long", "x", "easting")
 _Y_HEADS = ("latitude", "lat", "y", "northing")
-_SEPARATORS = {"\t": "TAB", ",": "COMMA", ";": "SEMICOLON", "|": "PIPE"}
+_SEPARATORS = {"\t": "TAB", ",": "COMMA", ";": "SEMICOLON", "|": "PIPE", " ": "SPACE"}
+_HEX_OR_JSON = re.compile(r"(\\x)?[0-9a-f]{40,}|\{.*", re.I | re.S)
 _WKT = re.compile(r"(SRID=\d+;)?(MULTI|CURVE)?(POLYGON|POINT|SURFACE)[ ZM]*\(.*\)", re.I | re.S)
 _SAMPLE_CHARACTERS, _SAMPLE_ROWS = 100_000, 50
 
@@ -23,23 +24,20 @@ class _Table:
     skipped: int
     """The bytes of the titles above it."""
     rows: list[list[str]]
-    is_named: bool
-    """Its first row holds a name that was looked for."""
+    named: int
+    """How many of the names that were looked for its first row holds."""
 
     @property
     def shapes(self) -> list[int]:
-        """The columns that hold WKT."""
-        return sorted(
-            {i for row in self.rows for i, cell in enumerate(row) if _WKT.fullmatch(cell)}
-        )
+        """The columns that hold WKT, those of polygons first."""
+        cells = [(i, cell) for row in self.rows for i, cell in enumerate(row)]
+        found = {("POINT" in cell.upper(), i) for i, cell in cells if _WKT.fullmatch(cell)}
+        return [column for _, column in sorted(found)]
 
     @property
-    def has_header(self) -> bool:
-        return not any(map(_WKT.fullmatch, self.rows[0]))
-
-    def head(self, wanted: Collection[str]) -> str | None:
-        found = (cell for name in wanted for cell in self.rows[0] if cell.casefold() == name)
-        return next(found, None)
+    def fitness(self) -> tuple[int, ...]:
+        is_possible = self.separator != " " or bool(self.shapes)  # Any title has spaces.
+        return is_possible, self.named, bool(self.shapes), _filled(self.rows[0]), -self.skipped
 
 
 def csv_dataset(path: Path, plain: str, names: Collection[str]) -> tuple[str, dict[str, str]]:
@@ -47,21 +45,19 @@ def csv_dataset(path: Path, plain: str, names: Collection[str]) -> tuple[str, di
     opener = gzip.open if path.suffix.lower() == ".gz" else open
     with opener(path, "rt", encoding="utf-8", newline="") as stream:
         sample = stream.read(_SAMPLE_CHARACTERS)
+    if "\0" in sample:  # GDAL would drop the rest of the line.
+        raise UnicodeError
     if sample.startswith("{"):  # Microsoft's footprints are lines of GeoJSON, named .csv.gz.
         return f"GeoJSONSeq:{plain}", {}
     lines = list(io.StringIO(sample, newline=""))
-    known = {name.casefold() for name in (*names, *GEOMETRY_HEADS, *_X_HEADS)}
+    known = {name.casefold() for name in (*names, *GEOMETRY_HEADS, "id")}
     tables = filter(None, (_table(lines, separator, known) for separator in _SEPARATORS))
-    table = max(
-        tables,
-        key=lambda t: (t.is_named or bool(t.shapes), _filled(t.rows[0]), -t.skipped),
-        default=None,
-    )
+    table = max(tables, key=lambda table: table.fitness, default=None)
     if table is None:
         raise ValueError("it is empty")
     options = {
         "SEPARATOR": _SEPARATORS[table.separator],
-        "HEADERS": "YES" if table.has_header else "NO",
+        "HEADERS": "NO" if _has_shape(table.rows[0]) else "YES",
         "EMPTY_STRING_AS_NULL": "YES",
     }
     start = f"/vsisubfile/{table.skipped}," if table.skipped else ""
@@ -74,26 +70,45 @@ def _table(lines: list[str], separator: str, known: set[str]) -> _Table | None:
     for row in islice(reader, _SAMPLE_ROWS):
         rows.append([cell.strip().lstrip("\ufeff").strip('"') for cell in row])
         starts.append(reader.line_num)
-    most = max(map(_filled, rows), default=0)
-    wide = [number for number, row in enumerate(rows) if 2 * _filled(row) > most]
-    named = [n for n in wide if any(cell.casefold() in known for cell in rows[n])]
-    if not wide:
+    if not any(map(_filled, rows)):
         return None
-    first = (named or wide)[0]
-    return _Table(
-        separator, len("".join(lines[: starts[first]]).encode()), rows[first:], bool(named)
-    )
+    end = next((number for number, row in enumerate(rows) if _has_shape(row)), len(rows))
+    named = [
+        len(known & {cell.casefold() for cell in row}) + 2 * all(_coordinates(row)) for row in rows
+    ]
+    if any(named[:end]):
+        first = max(range(end), key=lambda number: (named[number], _filled(rows[number])))
+    else:
+        most = max(map(_filled, rows[: end + 1]))
+        first = next(number for number, row in enumerate(rows) if 2 * _filled(row) > most)
+    skipped = len("".join(lines[: starts[first]]).encode())
+    return _Table(separator, skipped, rows[first:], named[first])
 
 
 def _filled(row: list[str]) -> int:
     return sum(map(bool, row))
 
 
+def _has_shape(row: list[str]) -> bool:
+    return any(map(_WKT.fullmatch, row))
+
+
+def _head(row: list[str], wanted: Collection[str]) -> str:
+    return next((cell for name in wanted for cell in row if cell.casefold() == name), "")
+
+
+def _coordinates(row: list[str]) -> tuple[str, str]:
+    return _head(row, _X_HEADS), _head(row, _Y_HEADS)
+
+
 def _geometry_options(table: _Table) -> dict[str, str]:
-    heads = table.rows[0] if table.has_header else []
+    heads = [] if _has_shape(table.rows[0]) else table.rows[0]
     held = [(heads[i : i + 1] or [""])[0] or f"field_{i + 1}" for i in table.shapes]
-    named = table.head(GEOMETRY_HEADS)
-    if column := held[0] if held and named not in held else named:
+    column = _head(heads, GEOMETRY_HEADS)
+    cells = [cell for row in table.rows[1:] if column for cell in row[heads.index(column) :][:1]]
+    if held and column not in held and not any(map(_HEX_OR_JSON.fullmatch, cells)):
+        column = held[0]
+    if column:
         return {"GEOM_POSSIBLE_NAMES": column, "KEEP_GEOM_COLUMNS": "NO"}
-    x, y = table.head(_X_HEADS), table.head(_Y_HEADS)
+    x, y = _coordinates(heads)
     return {"X_POSSIBLE_NAMES": x, "Y_POSSIBLE_NAMES": y} if x and y else {}

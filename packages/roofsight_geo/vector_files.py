@@ -26,6 +26,7 @@ from roofsight_core.documents import suggest
 from roofsight_core.errors import InputError
 from roofsight_core.limits import GB, require_within
 from roofsight_core.privacy import GDAL_OFFLINE
+from roofsight_geo.archives import unpacked_size, unzipped
 from roofsight_geo.crs import crs_beside
 from roofsight_geo.table_files import GEOMETRY_HEADS, csv_dataset
 
@@ -33,14 +34,13 @@ PARQUET_SUFFIXES = (".parquet", ".geoparquet")
 LAYER_MARK = "|layername="  # As QGIS writes it.
 _CSV, _SHEETS, _JSON = (".csv", ".tsv", ".txt"), (".xlsx", ".ods"), (".geojson", ".json")
 _KML = (".kml", ".kmz")
-_ZIPPED = (".shp", ".gpkg", ".geojson", ".fgb", ".gdb", ".tab", ".gml", ".csv", *_KML, *_SHEETS)
 _OPEN_OPTIONS = {
     ".shp": {"ADJUST_TYPE": "YES"},  # Or ids of 19 digits are read as floats.
     **{suffix: {"DATE_AS_STRING": "YES"} for suffix in _JSON},
 }
 _KML_LOOKS = ["altitudeMode", "tessellate", "extrude", "visibility", "drawOrder", "icon"]
 _MOST_ROWS, _MOST_BYTES, _MOST_XML_BYTES = 50_000_000, 20 * GB, 2 * GB
-_SPLIT_IT = "Split it by district, or save it as GeoParquet and add --only-covered."
+_SPLIT_IT = "Split it by district, or keep only the rows that the rasters cover."
 _FAULTS = (DataSourceError, DataLayerError, OSError, EOFError, ValueError, pa.ArrowException)
 # pandas would turn whole numbers with a blank among them into floats, and round long ids.
 _TO_PANDAS = {
@@ -86,7 +86,8 @@ def read_frame(request: Request) -> Any:
             if _kind(path) != ".vrt":
                 stack.enter_context(_offline())
             if _kind(path) == ".zip":
-                file = _unzipped(path, Path(stack.enter_context(TemporaryDirectory())))
+                require_within(path, unpacked_size(path), _MOST_BYTES, "bytes unzipped", _SPLIT_IT)
+                file = unzipped(path, Path(stack.enter_context(TemporaryDirectory())))
             return _read(file, request)
         except (*_FAULTS, csv.Error, zipfile.BadZipFile, zlib.error) as error:
             raise InputError(f"Cannot read {path}: {_explained(error, file)}") from error
@@ -95,6 +96,12 @@ def read_frame(request: Request) -> Any:
 def is_mangled(path: Path) -> bool:
     """pyogrio takes a path for a URL, and loses a part of one with ``!`` or ``;`` in it."""
     return bool(vsi_path(os.fspath(path)) != os.fspath(path))
+
+
+def with_index(frame: Any) -> Any:
+    """With its rows counted from 0. An index of ids becomes a column."""
+    names = frame.index.names
+    return frame.reset_index(drop=not all(name is not None and name not in frame for name in names))
 
 
 def _kind(file: Path) -> str:
@@ -110,7 +117,7 @@ def _read(file: Path, request: Request) -> Any:
         return _parquet(file, request)
     if kind in (*_CSV, *_JSON, *_KML, *_SHEETS):  # These do not tell their rows beforehand.
         limit = _MOST_BYTES if kind in (*_CSV, *_JSON) else _MOST_XML_BYTES
-        require_within(request.path, _unpacked_size(file), limit, "bytes", _SPLIT_IT)
+        require_within(request.path, unpacked_size(file), limit, "bytes", _SPLIT_IT)
     dataset = "/vsigzip/" * (file.suffix.lower() == ".gz") + os.fspath(file)
     dataset = "/vsisubfile/0," * is_mangled(file) + dataset
     if kind in _SHEETS:
@@ -193,11 +200,11 @@ def _parquet(file: Path, request: Request) -> Any:
         if b"geo" not in (dataset.schema.metadata or {}):  # As DuckDB and Athena save extracts.
             return _plain_parquet(dataset.to_table().to_pandas(**_TO_PANDAS))
     frame = gpd.read_parquet(source, to_pandas_kwargs=_TO_PANDAS)
-    return frame.reset_index(drop=not any(frame.index.names))
+    return with_index(frame)
 
 
 def _plain_parquet(table: Any) -> Any:
-    table = table.reset_index(drop=not any(table.index.names))
+    table = with_index(table)
     if name := next((name for name in table if str(name).casefold() in GEOMETRY_HEADS), None):
         cells = table.pop(name).to_numpy(object, na_value=None)
         parse = (
@@ -217,32 +224,6 @@ def _offline() -> Iterator[None]:
         yield
     finally:
         pyogrio.set_gdal_config_options(before)
-
-
-def _unpacked_size(file: Path) -> int:
-    if not zipfile.is_zipfile(file):
-        return file.stat().st_size
-    with zipfile.ZipFile(file) as archive:
-        return sum(member.file_size for member in archive.infolist())
-
-
-def _unzipped(path: Path, folder: Path) -> Path:
-    require_within(path, _unpacked_size(path), _MOST_BYTES, "bytes once unzipped", _SPLIT_IT)
-    with zipfile.ZipFile(path) as archive:
-        if any(member.flag_bits & 1 for member in archive.infolist()):
-            raise InputError(f"{path} is locked with a password. Unzip it first.")
-        archive.extractall(folder)
-    # A Mac adds a hidden twin of each file.
-    found = sorted(f for f in folder.rglob("[!.]*") if f.suffix.lower() in _ZIPPED)
-    found = [file for file in found if file.suffix.lower() != ".csv"] or found
-    if len(found) > 1 and {(f.parent, f.suffix.lower()) for f in found} == {
-        (found[0].parent, ".shp")
-    }:
-        return found[0].parent  # To GDAL, a folder of shapefiles is one file of layers.
-    if len(found) != 1:
-        names = ", ".join(file.name for file in found[:10]) or "no shapefile or other layer"
-        raise InputError(f"{path} holds {names}. Unzip it, and name the one file to read.")
-    return found[0]
 
 
 def _only_layer(dataset: str, request: Request) -> str | None:

@@ -16,14 +16,14 @@ from roofsight_geo.grid import block_names
 from roofsight_geo.ground_grid import utm_around
 from roofsight_geo.inventory import MATCH, OUTLINE_SCORE, PREDICTION, SEEN, targets_of
 from roofsight_geo.labelled_ground import around
-from roofsight_geo.labels import clean_column, commonest_first, respell, translate
+from roofsight_geo.labels import MOST_CLASSES, clean_column, commonest_first, respell, translate
 from roofsight_geo.layers import Layer, area_of
 from roofsight_geo.matching import first_copies, match_footprints, only
 from roofsight_metrics.detection import BUILDING, OUTLINES, paired, score_outlines, with_classes
 from roofsight_metrics.scores import NOTHING, Scores, score_labels
 from roofsight_metrics.splits import choose_block_size
 
-_MOST_CLASSES, _WIDEST_GAP_M = 100, 500
+_WIDEST_GAP_M = 500
 
 
 class Evaluation(Strict):
@@ -150,12 +150,13 @@ def _classes(
     """The predictions, the labels in the model's spelling, and the model's classes."""
     predicted = clean_column(inventory.column(target + PREDICTION))
     classes = targets_of(inventory.frame).get(target) or sorted(predicted.dropna().unique())
+    truth.require_one(target)
     labels = translate(clean_column(truth.column(target)), dict(relabel))
     labels = respell(labels, [*classes, *commonest_first(labels)])
-    if labels.nunique() > _MOST_CLASSES:
+    if labels.nunique() > MOST_CLASSES:
         raise InputError(
             f"{truth.name} has {labels.nunique():,} values of '{target}', and the limit is "
-            f"{_MOST_CLASSES} classes. Name a column of classes with --target."
+            f"{MOST_CLASSES} classes. Name a column of classes with --target."
         )
     return predicted, labels, classes
 

@@ -14,9 +14,9 @@ from roofsight_core.errors import InputError
 from roofsight_core.progress import counted, note
 from roofsight_geo.crs import Floats, Ints
 from roofsight_geo.inventory import CONFIDENCE, PREDICTION, PROBABILITY, UNJUDGED, targets_of
+from roofsight_geo.labels import MOST_CLASSES
 from roofsight_risk.buildings import Buildings
 
-MOST_CLASSES = 100
 _NOT_THE_ROOF = re.compile(r"wall|floor|facade|building.mat|^change_|_input$", re.IGNORECASE)
 _NAMED = {
     "material": re.compile(r"material|roof.?(mat(?!ch)|cover)", re.IGNORECASE),

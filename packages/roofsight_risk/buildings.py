@@ -92,8 +92,10 @@ class Buildings(Layer):
         return next(iter(self.id_columns()), None)
 
 
-def open_buildings(source: LayerSource, assume_crs: str | None = None) -> Buildings:
-    require_placed(layer := read_layer(source, assume_crs))
+def open_buildings(
+    source: LayerSource, assume_crs: str | None = None, id_column: str | None = None
+) -> Buildings:
+    require_placed(layer := read_layer(source, assume_crs, keep_key=id_column == "fid"))
     return Buildings(layer.name, layer.frame, layer.path)
 
 

@@ -6,13 +6,11 @@ import shapely
 from scipy.spatial import KDTree
 
 from roofsight_core.errors import InputError
-from roofsight_geo.attaching import rows_at_points
+from roofsight_geo.attaching import SAME_SPOT_M, rows_at_points
 from roofsight_geo.crs import Floats, Ints, moved, reproject
 from roofsight_geo.ids import ids_of, rows_by_id
 from roofsight_geo.matching import Matches, match_footprints, only
 from roofsight_risk.buildings import Buildings
-
-_SAME_SPOT_M = 0.05
 
 
 def pair(new: Buildings, known: Buildings, id_column: str | None = None) -> Matches:
@@ -35,7 +33,7 @@ def pair(new: Buildings, known: Buildings, id_column: str | None = None) -> Matc
 
     # Most footprints are copies, which need no costly intersection.
     if todo.any() and free.any():
-        rows, others = _nearest(points, todo, right.metres, free, _SAME_SPOT_M)
+        rows, others = _nearest(points, todo, right.metres, free, SAME_SPOT_M)
         same = np.isclose(left.area_m2[rows], right.area_m2[others], rtol=0.01, equal_nan=True)
         join(rows[same], others[same])
     areas_left, areas_right = np.isfinite(left.area_m2), np.isfinite(right.area_m2)
@@ -49,11 +47,11 @@ def pair(new: Buildings, known: Buildings, id_column: str | None = None) -> Matc
         join(np.flatnonzero(found & ~taken), matches.partner[found & ~taken])
         todo &= ~ambiguous
     if (loose := np.flatnonzero(todo & ~areas_left)).size:
-        others = rows_at_points(left.lonlat[loose], right, free)
-        join(*_once(loose[others >= 0], others[others >= 0]))
+        rows, others = rows_at_points(left.lonlat[loose], right, free)
+        join(*_once(loose[rows], others))
     if todo.any() and (loose := np.flatnonzero(free & ~areas_right)).size:
-        rows = rows_at_points(right.lonlat[loose], left, todo & areas_left)
-        join(*_once(rows[rows >= 0], loose[rows >= 0]))
+        others, rows = rows_at_points(right.lonlat[loose], left, todo & areas_left)
+        join(*_once(rows, loose[others]))
     return Matches(partner, ambiguous)
 
 

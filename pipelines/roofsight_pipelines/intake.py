@@ -27,6 +27,7 @@ from roofsight_pipelines.project import ANNOTATIONS, RASTERS, SCRATCH, Project
 from roofsight_pipelines.selection import check_survey, select_buildings
 from roofsight_pipelines.surveys import Batch, Catalogue, Survey
 from roofsight_pipelines.tables import count_sides
+from roofsight_pipelines.versioning import tracking_new_files
 
 
 @dataclass(frozen=True)
@@ -57,8 +58,8 @@ def take_delivery(
     name: str | None,
     given: Survey | None,
     track_rasters: bool,
-) -> tuple[Intake, list[Path]]:
-    """Check everything, then write. Return the new state, and the paths for DVC to track."""
+) -> Intake:
+    """Check everything, then write. After a failure, the project is as it was."""
     params, catalogue = project.params, surveys.read_catalogue(project)
     name = _survey_name(
         project, catalogue, _reviewed_survey(delivery.labels, catalogue, name), given
@@ -84,27 +85,28 @@ def take_delivery(
         held_out = catalogue.held_out | ({name} if survey.holdout else set())
         ledger, sides = _examine(project, catalogue, delivery, name, opened, held_out)
 
-    tracked, batches, footprints = [], list(catalogue.batches), dict(catalogue.footprints)
-    if is_new and track_rasters:
-        survey = copy_rasters(project, name, survey)
-        tracked.append(project / RASTERS / name)
-    elif is_new:
+    batches, footprints = list(catalogue.batches), dict(catalogue.footprints)
+    with tracking_new_files(project.root) as tracked:
+
+        def kept(frame: Any, file: str) -> str:
+            tracked.append(write_layer(frame, project / ANNOTATIONS / file))
+            return file
+
+        if is_new and track_rasters:
+            survey = copy_rasters(project, name, survey)
+            tracked.append(project / RASTERS / name)
+        if delivery.footprints:
+            file = f"{_next_name(project, delivery.footprints, 'footprints')}.parquet"
+            footprints[name] = kept(delivery.footprints.frame, file)
+        if delivery.labels:
+            stem, area = _next_name(project, delivery.labels, "labels"), None
+            if delivery.area:
+                area = kept(delivery.area.frame.geometry.to_frame(), f"{stem}-area.gpkg")
+            file = kept(delivery.labels.frame, f"{stem}.gpkg")
+            batches.append(Batch(file=file, survey=name, area=area))
+    if is_new and not track_rasters:
         survey = as_recorded(project, name, survey)
-
-    def kept(frame: Any, file: str) -> str:
-        tracked.append(write_layer(frame, project / ANNOTATIONS / file))
-        return file
-
-    if delivery.footprints:
-        file = f"{_next_name(project, delivery.footprints, 'footprints')}.parquet"
-        footprints[name] = kept(delivery.footprints.frame, file)
-    if delivery.labels and ledger:
-        stem, area = _next_name(project, delivery.labels, "labels"), None
-        if delivery.area:
-            area = kept(delivery.area.frame.geometry.to_frame(), f"{stem}-area.gpkg")
-        batches.append(
-            Batch(file=kept(delivery.labels.frame, f"{stem}.gpkg"), survey=name, area=area)
-        )
+    if ledger:
         write_ledger(project, ledger)
     # Last, for a batch counts only once it is listed.
     known = catalogue.surveys | {name: survey}
@@ -112,7 +114,7 @@ def take_delivery(
         project, Catalogue(surveys=known, batches=batches, footprints=footprints)
     )
     batch = f"{ANNOTATIONS}/{batches[-1].file}" if delivery.labels else None
-    return Intake(project.root, name, batch, sides), tracked
+    return Intake(project.root, name, batch, sides)
 
 
 def _with_outlines(
@@ -127,7 +129,11 @@ def _with_outlines(
         footprints = read_layer(project / ANNOTATIONS / stored)
     if footprints is None and (shapely.area(np.asarray(labels.frame.geometry.values)) > 0).any():
         return labels  # The gate reports a few stray points.
-    if footprints is None and catalogue.batches:
+    if (
+        footprints is None
+        and catalogue.batches
+        and (params.labels.id_column or not is_table(labels))
+    ):
         roofs = merge_batches(read_batches(project, catalogue), params).roofs
         roofs = roofs.sort_values("survey", key=lambda names: names == survey)
         roofs = roofs.drop_duplicates("building", keep="last").set_index("building").geometry
@@ -160,6 +166,7 @@ def _examine(
             raise InputError("--labelled-area is for --task segment. Leave it out.")
         _require_labels(layer, params.labels.targets)
     for column in filter(None, [*params.labels.targets, params.labels.id_column]):
+        layer.require_one(column)
         if catalogue.batches and not layer.find(column):
             note(f"Warning: {layer.name} has no column '{column}', so it counts as blank there.")
 

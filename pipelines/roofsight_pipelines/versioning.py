@@ -1,6 +1,7 @@
 """The project's git repository and its DVC cache."""
 
 import logging
+import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -87,6 +88,20 @@ def push_results(folder: Path) -> None:
 def track(folder: Path, paths: Sequence[Path]) -> None:
     with dvc_repository(folder) as repo:
         repo.add([str(path) for path in paths])
+
+
+@contextmanager
+def tracking_new_files(folder: Path) -> Iterator[list[Path]]:
+    """Yield a list for the paths that are made. They end up under DVC, or else are deleted."""
+    paths: list[Path] = []
+    try:
+        yield paths
+        track(folder, paths)
+    except BaseException:
+        for path in paths:
+            shutil.rmtree(path) if path.is_dir() else path.unlink(missing_ok=True)
+            path.with_name(f"{path.name}.dvc").unlink(missing_ok=True)
+        raise
 
 
 @contextmanager

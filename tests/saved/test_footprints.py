@@ -49,8 +49,8 @@ def test_a_cut_column_name_is_found_unless_two_were_cut_alike(tmp_path):
     layer([box(0, 0)], roof_material=["tin"]).to_file(path := tmp_path / "a.shp")
     assert list(read_layer(path).column("Roof_Material")) == ["tin"]
     layer([box(0, 0)], roof_material_old=["thatch"], roof_material=["tin"]).to_file(path)
-    with pytest.raises(roofsight.InputError, match="roof_mater, roof_mat_1"):
-        read_layer(path).column("roof_material")
+    with pytest.raises(roofsight.InputError, match="roof_mater or roof_mat_1"):
+        read_layer(path).require_one("roof_material")
 
 
 def test_kml(same, lonlat, tmp_path):
@@ -191,3 +191,11 @@ def test_awkward_paths_in_a_read_only_folder(same, island, some, tmp_path):
         folder.chmod(stat.S_IRWXU)
     assert len(read_layer(out).frame) == len(some)
     assert {path: path.stat().st_mtime_ns for path in (folder, *folder.iterdir())} == before
+
+
+@pytest.mark.parametrize("form", ["geometry", "outline"])
+def test_polygons_are_taken_before_their_centroids(tmp_path, form):
+    shape = shapely.box(1, 2, 1.5, 2.5)
+    cell = shape.wkb_hex if form == "geometry" else shape.wkt
+    (tmp_path / "a.csv").write_text(f'plot,centre,{form}\nx,{shape.centroid},"{cell}"\n')
+    assert list(read_layer(tmp_path / "a.csv").frame.geometry) == [shape]

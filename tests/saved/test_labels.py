@@ -34,7 +34,7 @@ def test_one_class_however_it_is_typed():
         "صفيح",
         "瓦",
     ]
-    names = clean_column(pd.Series([*typed, 2, 2.0, "2,0", "02", '="2"', "1,000", " "]))
+    names = clean_column(pd.Series([*typed, 2, 2.0, "2,0", "०२", '="2"', "1,000", " "]))
     assert list(respell(names, names.dropna())) == [
         *["Tôle"] * 3,
         *("صفيح", "صفيح", "瓦"),
@@ -139,3 +139,30 @@ def test_a_tag_of_openstreetmap_is_a_column(tmp_path):
     (tmp_path / "a.geojson").write_text(village(2, tags=tags).to_json(to_wgs84=True))
     labels = read_labels(tmp_path / "a.geojson", None, ["roof:material"])
     assert list(clean_column(labels.column("roof:material"))) == ["tin", None]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Material,survey of 2026\nid,material,notes\n1,long,x\n2,tile,\n",
+        "id,material\n1,long\n2,tile,rusty,old,bent\n",
+        "material,size\nlong,x\ntile,long\n",
+    ],
+)
+def test_neither_a_title_nor_a_row_is_taken_for_the_header(tmp_path, text):
+    (tmp_path / "a.csv").write_text(text)
+    labels = read_labels(tmp_path / "a.csv", None, ["material"])
+    assert list(labels.column("material")) == ["long", "tile"]
+
+
+@pytest.mark.parametrize("columns", [{"id": [1, 2]}, {"id": [1, 3], "plot": ["B", "C"]}])
+def test_a_forms_own_numbers_are_not_taken_for_ids(columns):
+    town = Layer("town", village(3, id=[1, 2, 3], plot=list("ABC")))
+    with pytest.raises(roofsight.InputError, match="--id-column"):
+        on_footprints(read_labels(pd.DataFrame(columns), None, []), town, None)
+
+
+def test_a_stated_id_outranks_the_place(plain, checked):
+    astray = checked.set_geometry(checked.translate(15))
+    by_id = roofsight.evaluate(plain, truth=astray, id_column="building")
+    assert by_id == roofsight.evaluate(plain, truth=checked)

@@ -9,6 +9,7 @@ from rasterio.transform import array_bounds
 from rasterio.warp import calculate_default_transform, reproject
 
 import roofsight
+from roofsight_geo.mosaic import open_mosaic
 from tests.scenes import write_raster
 
 FEET = "+proj=utm +zone=22 +datum=WGS84 +units=us-ft"
@@ -159,3 +160,11 @@ def test_tiles_and_footprints_that_are_cut_at_the_antimeridian(same, scene, some
     assert cut[50].geom_type == "MultiPolygon"
     result = same(resampled=True, image=tmp_path, footprints=some.set_geometry(cut))
     assert set(result.roof_source) == {"west.tif", "east.tif"}
+
+
+def test_a_feathered_edge_is_still_alpha(scene, tmp_path):
+    side = scene[0].shape[2]
+    ramp = np.broadcast_to(((np.arange(side) - side / 2 + 40) * 3).clip(0, 255), scene[0].shape[1:])
+    assert (
+        open_mosaic(write_raster(tmp_path / "a.tif", *with_band(scene, ramp))).rasters[0].mask == 4
+    )

@@ -90,3 +90,35 @@ def test_a_local_file_makes_gdal_connect_nowhere(tmp_path, monkeypatch):
         server.setblocking(False)
         with pytest.raises(BlockingIOError):
             server.accept()
+
+
+def test_a_csv_never_takes_the_prj_of_a_picture(same, tmp_path):
+    (tmp_path / "town.pgw").touch()
+    with pytest.raises(roofsight.InputError, match=r"share its \.prj"):
+        same(out=tmp_path / "town.csv")
+
+
+def test_no_file_of_several_is_replaced_when_another_fails(plain, project, tmp_path):
+    def contents():
+        return {path: path.read_bytes() for path in (tmp_path / "out").iterdir()}
+
+    job = {"hazard": "wind", "assume_material": "metal", "out": tmp_path / "out" / "wind.gpkg"}
+    roofsight.risk(plain, **job, intensity=30)
+    (tmp_path / "out" / "wind-zones.gpkg").write_bytes(b"spoilt" * 99)
+    (tmp_path / "out" / "queue.gpkg").write_bytes(job["out"].read_bytes())
+    (tmp_path / "out" / "queue-suspects.gpkg").write_bytes(b"spoilt" * 99)
+    before = contents()
+    with pytest.raises(roofsight.InputError, match="wind-zones"):
+        roofsight.risk(plain, **job, intensity=60, overwrite=True)
+    queue = {"project": project, "count": 5, "out": tmp_path / "out" / "queue.gpkg"}
+    with pytest.raises(roofsight.InputError, match="queue-suspects"):
+        roofsight.review(plain, **queue, overwrite=True)
+    assert contents() == before
+
+
+def test_a_batch_that_dvc_cannot_take_leaves_the_project_as_it_was(project, truth):
+    (project / ".dvc" / "config").write_text("[not closed")
+    before = (project / "surveys.yaml").read_text(), sorted(project.glob("annotations/*"))
+    with pytest.raises(roofsight.InputError, match="DVC stopped"):
+        roofsight.add(project, labels=truth)
+    assert ((project / "surveys.yaml").read_text(), sorted(project.glob("annotations/*"))) == before

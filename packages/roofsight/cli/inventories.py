@@ -12,7 +12,7 @@ Inventory = Annotated[
     str, Argument(metavar="INVENTORY", help="From `roofsight score`, or your own survey.")
 ]
 Out = Annotated[str, takes("FILE", "In any format of an inventory.")]
-Truth = Annotated[Text, takes("FILE", "A random sample with its true classes.")]
+Truth = Annotated[Text, takes("FILE", "True classes of a random sample, in any form of labels.")]
 AssumeRandom = Annotated[
     bool, Option("--assume-random", help="Every building had the same chance to be in --truth.")
 ]

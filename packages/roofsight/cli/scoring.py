@@ -132,7 +132,7 @@ def _tally(column: Any) -> str:
 def evaluate(
     context: Context,
     predictions: Annotated[str, Argument(metavar="PREDICTIONS", help="An inventory.")],
-    truth: Annotated[str, options.takes("FILE", "True classes, in any form that labels take.")],
+    truth: Annotated[str, options.takes("FILE", "True classes, in any form of labels.")],
     target: Annotated[
         list[str] | None, Option(metavar="COLUMN", help="By default, all that both files have.")
     ] = None,
