@@ -145,10 +145,13 @@ def _estimate(
     unseen = estimate_totals(chances, sizes * ~seen, zone, zones, sample)
     one_hot = np.eye(len(answers.classes))[answers.likeliest[seen]]
     learned = sum_by(zone[seen], one_hot * sizes[seen, None], zones)
+    # The sample tells how large the errors there may be, but not which way they run.
+    room = np.maximum(unseen.low + learned - everywhere.low, everywhere.high - unseen.high - learned)
+    room = np.maximum(room, 0)
     return Totals(
         unseen.value + learned,
-        np.minimum(unseen.low + learned, everywhere.low),
-        np.maximum(unseen.high + learned, everywhere.high),
+        unseen.low + np.maximum(learned - room, 0),
+        unseen.high + np.minimum(learned + room, learned.sum(axis=1, keepdims=True)),
     )
 
 

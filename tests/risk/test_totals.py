@@ -138,6 +138,14 @@ def test_ground_that_trained_the_model_widens_the_interval_and_is_not_corrected(
     assert found.count_low < 250 < 400 < found.count_high
 
 
+def test_errors_on_ground_that_trained_the_model_may_run_the_other_way(town):
+    frame, real = town[0].assign(roof_seen=np.arange(4000) >= 1000), town[1]
+    truth = frame[:1000][["geometry"]].assign(material=real[:1000])
+    found = row(roofsight.totals(frame, truth=truth, assume_random=True))
+    assert found["count"] == pytest.approx(100 + 150)
+    assert 100 <= found.count_low < 150 and found.count_high > 400
+
+
 def test_checking_all_the_unseen_ground_leaves_doubt_about_the_rest(town):
     frame = town[0].assign(roof_seen=np.arange(4000) >= 200)
     truth = frame[:200].assign(material=frame.material_pred)
