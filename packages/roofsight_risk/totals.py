@@ -146,7 +146,9 @@ def _estimate(
     one_hot = np.eye(len(answers.classes))[answers.likeliest[seen]]
     learned = sum_by(zone[seen], one_hot * sizes[seen, None], zones)
     # The sample tells how large the errors there may be, but not which way they run.
-    room = np.maximum(unseen.low + learned - everywhere.low, everywhere.high - unseen.high - learned)
+    room = np.maximum(
+        unseen.low + learned - everywhere.low, everywhere.high - unseen.high - learned
+    )
     room = np.maximum(room, 0)
     return Totals(
         unseen.value + learned,

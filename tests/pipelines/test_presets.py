@@ -85,6 +85,7 @@ def test_every_cell_of_the_papers_matrix(tmp_path, island, truth):
         "train.epochs": 1,
         "train.batch_size": 16,
         "train.precision": "float32",
+        "export.precisions": [],
         "fusion.trials": 1,
     }
     toy |= {"machine.weights": str(tmp_path), "split.stratified": 0.25, "gate.min_per_class": 1}
@@ -130,6 +131,7 @@ def test_accurate_on_heights_alone(tmp_path, island, truth, settings):
         "tune.keep": 2,
         "train.epochs": 3,
         "train.learning_rate": "auto",
+        "export.precisions": ["int8", "float16"],
         "fusion.trials": 1,
     }
     project = tmp_path / "lidar"

@@ -58,7 +58,7 @@ def test_requests_without_credentials_are_refused(team, project):
 
 def test_from_a_laptop_through_ci_to_production(team, start, truth, island, tmp_path):
     origin, original = tmp_path / "origin.git", shutil.copy(island.image, tmp_path / "flight.tif")
-    laptop = start(tmp_path / "laptop", image=original, track_rasters=True)
+    laptop = start(tmp_path / "laptop", {"name": "town"}, image=original, track_rasters=True)
     os.remove(original)
     run("dvc", "remote", "add", "--default", "team", "s3://dvc/island", cwd=laptop)
     run("dvc", "remote", "modify", "team", "endpointurl", team.storage, cwd=laptop)
@@ -103,7 +103,7 @@ def test_from_a_laptop_through_ci_to_production(team, start, truth, island, tmp_
         "retrain.yml", "Retrain", clone("merged"), ON_MAIN="yes", **team.env
     )
     assert "Training" not in done.stderr
-    assert "Version 2 of island is @champion" in report
+    assert "Version 2 of town is @champion" in report
     _, second = runs(laptop, **team.env)
     assert second["commit"] == run("git", "rev-parse", "HEAD", cwd=laptop).stdout.strip()
 
@@ -116,9 +116,7 @@ def test_from_a_laptop_through_ci_to_production(team, start, truth, island, tmp_
         client.get_object(Bucket="inventories", Key=key)["Body"].read()
     )
     client.close()
-    assert set(gpd.read_file(tmp_path / "all.gpkg").roof_model) == {
-        f"island@{second['bundle'][:12]}"
-    }
+    assert set(gpd.read_file(tmp_path / "all.gpkg").roof_model) == {f"town@{second['bundle'][:12]}"}
 
     # A bad batch that reaches main fails the workflow, and the champion stays.
     roofsight.add(
@@ -141,6 +139,7 @@ def test_from_a_laptop_through_ci_to_production(team, start, truth, island, tmp_
         UV=uv,
         UV_PROJECT_ENVIRONMENT=str(slim),
         UV_PYTHON=sys.executable,
+        UV_COMPILE_BYTECODE="0",
     )
     assert not [name for name in ("torch", "dvc") if list(slim.glob(f"lib/*/site-packages/{name}"))]
     inputs = (
@@ -154,7 +153,7 @@ def test_from_a_laptop_through_ci_to_production(team, start, truth, island, tmp_
     run(
         slim / "bin/roofsight",
         "score",
-        "models:/island@champion",
+        "models:/town@champion",
         *inputs,
         cwd=tmp_path,
         **team.env,
@@ -166,8 +165,6 @@ def test_from_a_laptop_through_ci_to_production(team, start, truth, island, tmp_
 
 
 def test_a_server_that_drops_away_leaves_no_half_version(team, project, island):
-    set_params(project, {"name": "fragile"})
-    cli("train", project)
     impatient = team.env | {"MLFLOW_HTTP_REQUEST_MAX_RETRIES": "0"}
     for marker, delivered, versions in (
         (b"/model/graphs/", False, [None]),
@@ -177,7 +174,7 @@ def test_a_server_that_drops_away_leaves_no_half_version(team, project, island):
             done = cli("train", project, code=2, **impatient | {"MLFLOW_TRACKING_URI": address})
         assert "run the command again" in done.stderr
         assert [each["version"] for each in runs(project, **team.env)] == versions
-    assert "Version 1 of fragile is @champion" in cli("train", project, **team.env).stdout
+    assert "Version 1 of island is @champion" in cli("train", project, **team.env).stdout
     cli("export", project, "--out", project.parent / "bundle", **team.env)
 
 
