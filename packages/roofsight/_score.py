@@ -83,7 +83,7 @@ def score(
         execution = Execution(runner, desk.workplace, shard_size, max_damage)
         order = Order(desk, manifest, opened, execution, accept_drift)
         if manifest.dwellings:
-            result = find_buildings(order, layer, known, square, class_raster)
+            result = find_buildings(order, layer, known, network, square, class_raster)
         else:
             result = classify_roofs(order, layer, known, network) if layer else classify_cube(order)
         result.attrs["arithmetic"] = runner.arithmetic

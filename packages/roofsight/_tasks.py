@@ -54,13 +54,19 @@ def classify_cube(order: Order) -> Any:
 
 
 def find_buildings(
-    order: Order, layer: Layer | None, known: Footprints, square: bool, class_raster: StrPath | None
+    order: Order,
+    layer: Layer | None,
+    known: Footprints,
+    network: Network,
+    square: bool,
+    class_raster: StrPath | None,
 ) -> Any:
     manifest, rasters = order.manifest, order.rasters
     assert manifest.dwellings
     grid = grid_over(rasters.main, manifest.dwellings.pixel_m)
     job = DwellingJob(rasters, manifest, whites_for(manifest.inputs, rasters), grid, square)
     found = find_dwellings(job, order.execution)
+    network.close()  # The outputs are made in the memory that it held.
     if not len(found.covers):
         raise GateError(
             "The imagery holds no pixel with data. Check its nodata value and its mask."

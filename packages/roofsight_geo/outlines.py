@@ -10,6 +10,7 @@ _TOLERANCE_PX = 1.2
 _LEAST_COURTYARD_PX = 100
 _GAP_M = 0.02
 _STILL_ITSELF = 0.8
+_AT_ONCE = 5000
 
 
 def simplified(polygons: NDArray[Any], pixel_m: float, square: bool) -> NDArray[Any]:
@@ -37,16 +38,18 @@ def without_overlaps(polygons: NDArray[Any]) -> NDArray[Any]:
     own, other, result = own[order], other[order], polygons.copy()
     turn = np.arange(len(own)) - own.searchsorted(own)
     for number in range(turn.max(initial=-1) + 1):
-        now = turn == number
-        rival = shapely.buffer(polygons[other[now]], _GAP_M, join_style="mitre", mitre_limit=2)
-        result[own[now]] = shapely.difference(result[own[now]], rival)
+        pairs = np.flatnonzero(turn == number)
+        for now in np.array_split(pairs, 1 + len(pairs) // _AT_ONCE):
+            rival = shapely.buffer(polygons[other[now]], _GAP_M, join_style="mitre", mitre_limit=2)
+            result[own[now]] = shapely.difference(result[own[now]], rival)
     return _largest_parts(result)
 
 
 def _largest_parts(shapes: NDArray[Any]) -> NDArray[Any]:
-    parts, index = shapely.get_parts(shapes, return_index=True)
+    several = np.flatnonzero(shapely.get_type_id(shapes) != shapely.GeometryType.POLYGON)
+    parts, index = shapely.get_parts(shapes[several], return_index=True)
     order, result = np.argsort(shapely.area(parts), kind="stable"), shapes.copy()
-    result[index[order]] = parts[order]
+    result[several[index[order]]] = parts[order]
     return result
 
 

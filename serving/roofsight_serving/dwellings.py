@@ -198,6 +198,7 @@ def find_dwellings(job: DwellingJob, execution: Execution, within: Any = None) -
     damage.report()
 
     whole = joined(parts)
+    parts.clear()
     order = np.lexsort(whole[_TILE].T)
     outlines, order = _with_giants(job, _unpacked(_OUTLINE, whole), order, whole[_IS_PART])
     outlines = without_overlaps(outlines)
@@ -228,5 +229,6 @@ def _packed(name: str, shapes: Any) -> Arrays:
 
 
 def _unpacked(name: str, arrays: Arrays) -> Any:
-    parts = np.split(arrays[name], arrays[name + _LENGTHS].cumsum())[:-1]
+    """It takes them out of ``arrays``."""
+    parts = np.split(arrays.pop(name), arrays.pop(name + _LENGTHS).cumsum())[:-1]
     return shapely.from_wkb(np.array([part.tobytes() for part in parts], object))

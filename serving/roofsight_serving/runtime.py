@@ -61,6 +61,10 @@ class Network:
             list(ahead(lambda rows: self({n: a[rows] for n, a in inputs.items()}), every))
         )
 
+    def close(self) -> None:
+        """Free its weights and buffers. It cannot be called after this."""
+        del self._session
+
 
 def joined(parts: list[Arrays]) -> Arrays:
     return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
