@@ -6,6 +6,8 @@ import numpy as np
 import shapely
 from numpy.typing import NDArray
 
+from roofsight_core.threads import slices
+
 _TOLERANCE_PX = 1.2
 _LEAST_COURTYARD_PX = 100
 _GAP_M = 0.02
@@ -39,7 +41,8 @@ def without_overlaps(polygons: NDArray[Any]) -> NDArray[Any]:
     turn = np.arange(len(own)) - own.searchsorted(own)
     for number in range(turn.max(initial=-1) + 1):
         pairs = np.flatnonzero(turn == number)
-        for now in np.array_split(pairs, 1 + len(pairs) // _AT_ONCE):
+        for rows in slices(len(pairs), _AT_ONCE):
+            now = pairs[rows]
             rival = shapely.buffer(polygons[other[now]], _GAP_M, join_style="mitre", mitre_limit=2)
             result[own[now]] = shapely.difference(result[own[now]], rival)
     return _largest_parts(result)
